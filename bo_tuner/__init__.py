@@ -1,0 +1,22 @@
+"""Tune a robot's controller by Bayesian optimisation, in few trials and few falls."""
+
+from typing import TYPE_CHECKING, Any
+
+from bo_tuner.spec.errors import BoTunerError, InputError
+from bo_tuner.spec.trace import Trace
+from bo_tuner.spec.trial import Trial
+
+if TYPE_CHECKING:
+    from bo_tuner.study.study import Study
+
+__version__ = "0.1.0"
+__all__ = ["BoTunerError", "InputError", "Study", "Trace", "Trial"]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that the real-time nodes can import this package and stay small.
+    if name == "Study":
+        from bo_tuner.study.study import Study
+
+        return Study
+    raise AttributeError(f"module 'bo_tuner' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Bags, replay, plots and the report."""

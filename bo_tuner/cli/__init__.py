@@ -1,0 +1,1 @@
+"""The bo-tuner command."""

@@ -1,0 +1,3 @@
+from bo_tuner.cli.app import main
+
+main()

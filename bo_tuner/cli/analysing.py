@@ -1,0 +1,5 @@
+"""Commands for afterwards: replay and report."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The bench command."""
+
+import typer
+
+commands = typer.Typer()

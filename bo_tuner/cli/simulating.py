@@ -1,0 +1,5 @@
+"""Commands that simulate: sample and prepare."""
+
+import typer
+
+commands = typer.Typer()

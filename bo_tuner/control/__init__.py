@@ -1,0 +1,1 @@
+"""Policies, muscles and inverse dynamics."""

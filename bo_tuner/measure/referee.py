@@ -1,0 +1,71 @@
+"""Follows a trial's signals as they come, and says when and how it ended."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bo_tuner.measure import watch as compiled_watch
+from bo_tuner.spec.scoring_section import ScoringSection
+from bo_tuner.spec.trace import Array, Trace
+
+
+class Referee:
+    def __init__(self, rules: ScoringSection, signal_names: Sequence[str], cut_off: float = math.inf) -> None:
+        self._rules = rules
+        self._names = list(signal_names)
+        self._watch = compiled_watch.new_watch(rules, self._names, cut_off)
+        self._verdict = compiled_watch.judge(self._watch, 0.0)
+
+    def feed(self, chunk: Trace, now: float) -> None:
+        """Take in new samples. The trial has been followed up to `now` seconds."""
+        for index, name in enumerate(self._names):
+            if name in chunk:
+                time, values = (np.require(part, requirements=("C", "W")) for part in chunk[name])
+                compiled_watch.watch_samples(self._watch, index, time, values)
+        self._verdict = compiled_watch.judge(self._watch, now)
+
+    @property
+    def ended(self) -> bool:
+        return self._verdict.state != compiled_watch.RUNNING
+
+    @property
+    def end(self) -> float:
+        """When the trial ended, or will at the latest, in seconds."""
+        return self._verdict.end
+
+    @property
+    def target_speed(self) -> float:
+        return self._verdict.target_speed
+
+    @property
+    def fall(self) -> str:
+        """Why the robot counts as fallen. Empty if it does not."""
+        state, end, _, signal = self._verdict
+        if state == compiled_watch.OUT_OF_LIMITS:
+            name = self._names[signal]
+            low, high = compiled_watch.signal_limits(self._rules).get(name, (-math.inf, math.inf))
+            return f"{name} left [{low:g}, {high:g}] at {end:.2f} s"
+        if state == compiled_watch.STALLED:
+            return f"stalled: no step for {self._watch.stall_after:g} s"
+        return ""
+
+    @property
+    def touchdowns(self) -> Array:
+        return self._watch.touchdowns[: self._watch.step_count[0]]
+
+    @property
+    def profile_finished(self) -> bool:
+        """False if the profile counts steps that were never taken."""
+        return bool(np.isfinite(compiled_watch.segment_ends(self._watch)[-1]))
+
+    def targets(self, time: Array) -> Array:
+        """The target speed that held up to each of these times."""
+        ends = compiled_watch.segment_ends(self._watch)
+        return np.asarray(self._watch.profile["speed"][np.minimum(np.searchsorted(ends, time), len(ends) - 1)])
+
+    def target_distance(self, until: float) -> float:
+        """How far the profile asks the robot to go from the end of settling to `until`, m."""
+        settle = self._watch.settle
+        edges = np.clip([settle, *compiled_watch.segment_ends(self._watch)], settle, max(until, settle))
+        return float(np.diff(edges) @ self._watch.profile["speed"])

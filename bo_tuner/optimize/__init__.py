@@ -1,0 +1,1 @@
+"""Strategies, kernels and feature networks."""

@@ -1,0 +1,1 @@
+"""Robot models, their fidelities and their plants."""

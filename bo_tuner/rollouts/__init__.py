@@ -1,0 +1,1 @@
+"""Closed-loop simulation, datasets and their cache."""

@@ -1,0 +1,1 @@
+"""The study file, the search space, errors and plain records."""

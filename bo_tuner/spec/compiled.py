@@ -1,0 +1,50 @@
+"""Numba compilation with a disk cache that is never stale."""
+
+import ast
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_PACKAGE_PARENT = Path(__file__).parents[2]
+
+
+def compiled(function: Function) -> Function:
+    """`numba.njit` without the GIL, cached on disk.
+
+    Numba's cache misses an edit to a callee in another file, so the cache's name holds a digest of those files.
+    """
+    function.__qualname__ += f"_{source_digest(function.__module__)[:12]}"
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+@functools.cache
+def source_digest(module: str) -> str:
+    """Changes with the code of an imported module, or of any of ours that it uses. Comments do not count."""
+    pending, code = [Path(sys.modules[module].__file__ or "")], {}
+    while pending:
+        path = pending.pop()
+        if path not in code:
+            code[path], used = _read(path)
+            pending += used
+    return hashlib.sha256("".join(sorted(code.values())).encode()).hexdigest()
+
+
+@functools.cache
+def _read(path: Path) -> tuple[str, list[Path]]:
+    tree, used = ast.parse(path.read_bytes()), []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = None  # a docstring
+        elif isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("bo_tuner."):
+            # spec holds records and the schema, which no compiled code or rollout computes with.
+            if not node.module.startswith("bo_tuner.spec"):
+                stem = _PACKAGE_PARENT.joinpath(*node.module.split("."))
+                files = [stem.with_suffix(".py"), stem / "__init__.py", *(stem / f"{n.name}.py" for n in node.names)]
+                used += [file for file in files if file.is_file()]
+    return ast.unparse(tree), used

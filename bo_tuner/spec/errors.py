@@ -1,0 +1,21 @@
+"""The errors that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class BoTunerError(Exception):
+    """A failure with a message for the user. Commands print it and exit 1."""
+
+
+class InputError(BoTunerError, ValueError):
+    """A file, option or value is wrong, and the user can mend it. Commands exit 2."""
+
+
+def suggest(wrong: str, valid: Iterable[str]) -> str:
+    """The sentence that follows a misspelt name: the nearest valid one, or else all of them."""
+    by_lower_case = {name.lower(): name for name in valid}
+    nearest = difflib.get_close_matches(wrong.lower(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    return f"Valid: {', '.join(by_lower_case.values()) or 'none'}."

@@ -1,0 +1,10 @@
+"""Sizes past which input is refused at once. docs/reference.md states them."""
+
+MAX_STUDY_FILE_BYTES = 256 * 1024
+MAX_STUDY_FILE_VALUES = 50_000
+MAX_NESTING = 32
+MAX_PARAMETERS = 500
+MAX_TRIALS = 10_000
+MAX_TRIAL_SECONDS = 3600.0
+MAX_DATASET_ROWS = 5_000_000
+MAX_DATASET_BYTES = 4 * 1024**3

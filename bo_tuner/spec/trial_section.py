@@ -1,0 +1,36 @@
+"""The `trial` section: how a trial is run, on top of how it is scored."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bo_tuner.spec.scoring_section import ScoringSection
+from bo_tuner.spec.section import Number, Range, RosName
+from bo_tuner.spec.step_section import Step
+
+STEP_LISTS = ("on_reset", "after_set", "on_start", "on_stop", "on_fall")
+
+
+class TrialSection(ScoringSection):
+    reset: Literal["operator", "auto"] | None = None
+    """Who starts each trial. Left out: `auto` for a shipped simulator, else `operator`."""
+    clock: Literal["wall", "sim"] = "wall"
+    """`sim` times trials by `/clock`, for your own simulator."""
+    target: RosName | None = None
+    """Where to publish the target speed, as `Twist` or `TwistStamped`. Left out: nowhere."""
+    start_when: dict[str, Range] = {}
+    """For any signal, the `[low, high]` in which it must lie for a trial to start."""
+    timeout: Number = Field(5.0, gt=0)
+    """Seconds that a step or a parameter change may take."""
+    silence: Number = Field(1.0, gt=0)
+    """Seconds without a message on a measured topic that void a trial."""
+    on_reset: list[Step] = []
+    """Steps after the operator's start, before the parameters are set."""
+    after_set: list[Step] = []
+    """Steps that make the controller take up new parameters."""
+    on_start: list[Step] = []
+    """Steps that set the robot going."""
+    on_stop: list[Step] = []
+    """Steps that stop the robot, however the trial ends. They may run twice."""
+    on_fall: list[Step] = []
+    """Steps after a fall, once `on_stop` is done."""

@@ -1,0 +1,1 @@
+"""Ask and tell, the store, and rehearsal."""

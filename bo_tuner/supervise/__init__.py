@@ -1,0 +1,1 @@
+"""A trial's life, as a state machine that knows nothing of ROS."""
