@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bo_tuner.measure.watch import SHORTEST_SWING
-from bo_tuner.spec.scoring_section import StepsSection
+from bo_tuner.spec.scoring_section import ScoringSection
 from bo_tuner.spec.table import DUTY_FACTORS, GAIT_SCORE
 from bo_tuner.spec.trace import Array, Signal, Trace
 
@@ -21,33 +21,34 @@ SLICES = 5
 END_VALUES = ("height", "tilt", "speed", "vertical_speed", "tilt_rate")
 
 
-def features(
-    trace: Trace, steps: StepsSection | None, touchdowns: Array, end: float, window: float
-) -> dict[str, float]:
-    """Whichever features the signals allow, over the first `window` seconds of a trial that ended at `end`.
+def features(trace: Trace, rules: ScoringSection, touchdowns: Array, end: float, window: float) -> dict[str, float]:
+    """Whichever features the signals allow, over the `window` seconds after settling of a trial that ended at `end`.
 
     Rollouts and trials use one window, so that a feature means the same on both sides.
     """
-    end = min(end, window)
-    trace = Trace({name: signal for name, signal in trace.between(0.0, end).items() if len(signal.time)})
-    found = {"seconds": end}
+    start, steps = min(rules.settle, end), rules.steps
+    end = min(end, start + window)
+    trace = Trace({name: signal for name, signal in trace.between(start, end).items() if len(signal.time)})
+    touchdowns = touchdowns[(touchdowns >= start) & (touchdowns <= end)]
+    seconds = end - start
+    found = {"seconds": seconds}
     found |= {f"{name}_end": trace[name].values[-1] for name in END_VALUES if name in trace}
     found |= {f"{name}_mean": trace[name].values.mean() for name in ("tilt", "speed") if name in trace}
-    edges = np.linspace(0.0, window, SLICES + 1)
+    edges = np.linspace(start, start + window, SLICES + 1)
     if "x" in trace:
-        start = trace["x"].values[0]
-        found["x_end"] = trace["x"].values[-1] - start
-        found |= {f"x_{n}": mean - start for n, mean in enumerate(_means(trace["x"], edges[:-1], edges[1:]), 1)}
+        origin = trace["x"].values[0]
+        found["x_end"] = trace["x"].values[-1] - origin
+        found |= {f"x_{n}": mean - origin for n, mean in enumerate(_means(trace["x"], edges[:-1], edges[1:]), 1)}
     if "tilt" in trace:
         found |= {f"tilt_{n}": mean for n, mean in enumerate(_means(trace["tilt"], edges[:-1], edges[1:]), 1)}
     if "torque_squared" in trace:
-        found["torque_squared"] = trace["torque_squared"].values.mean() * end
+        found["torque_squared"] = trace["torque_squared"].values.mean() * seconds
     if steps and all(name in trace for name in steps.contacts):
         if len(steps.contacts) == len(DUTY_FACTORS):
             loaded = [np.mean(trace[name].values >= steps.threshold) for name in steps.contacts]
             found |= dict(zip(DUTY_FACTORS, loaded, strict=True))
         if all(name in trace for name in ("x", "height", "tilt")):
-            found[GAIT_SCORE] = gait_score(trace, touchdowns[touchdowns <= end], end / window)
+            found[GAIT_SCORE] = gait_score(trace, touchdowns, seconds / window)
     return {name: float(value) for name, value in found.items()}
 
 

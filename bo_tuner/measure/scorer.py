@@ -33,7 +33,7 @@ class Scorer:
         if isinstance(self._cost, str) and ":" in self._cost:
             self._function = load_plugin(self._cost, config.source.folder, f"{self._label}: trial.cost")
         rollout_seconds = config.simulation.duration if config.simulation else None
-        self._feature_window = rollout_seconds or self.rules.settle + self.rules.measured_seconds
+        self._feature_window = rollout_seconds or self.rules.measured_seconds
 
     def check_signals(self, available: Collection[str]) -> None:
         """Refuse rules that name a signal that will not be there."""
@@ -68,12 +68,16 @@ class Scorer:
         referee.feed(trace, end)
         if referee.ended:
             end, fall = referee.end, referee.fall or fall
-        metrics = features(trace, self.rules.steps, referee.touchdowns, end, self._feature_window)
+        metrics = features(trace, self.rules, referee.touchdowns, end, self._feature_window)
         metrics |= trial_metrics(trace, self.rules, referee, end)
         if not fall and referee.ended and end < cut_off:
             fall = self._shortfall(metrics, referee, end)
+        return self.score(trace, metrics, fall, end)
+
+    def score(self, trace: Trace, metrics: dict[str, float], fall: str, end: float) -> Outcome:
+        """The outcome of a trial that is already measured. The built-in costs do not look at `trace`."""
         try:
-            scored = self._score(trace, metrics, bool(fall), end)
+            scored = self._apply_cost(trace, metrics, bool(fall), end)
         except CostError:
             if not fall:
                 raise
@@ -98,7 +102,7 @@ class Scorer:
             return f"stalled: covered {covered:.2f} of {asked:.2f} m"
         return ""
 
-    def _score(self, trace: Trace, metrics: Mapping[str, float], fell: bool, end: float) -> dict[str, float]:
+    def _apply_cost(self, trace: Trace, metrics: Mapping[str, float], fell: bool, end: float) -> dict[str, float]:
         try:
             if isinstance(self._cost, RmsError):
                 # A short run's error says nothing of the trial that it failed to be.

@@ -147,6 +147,7 @@ class Source(BaseModel, frozen=True):
     label: str = "study"  # for messages: the file as the user named it
     folder: Path = Path()  # relative paths and modules start here
     text: str = ""
+    rehearsal: bool = False  # whether trials run on `simulation.function`, and not on the robot
 
 
 class StudyConfig(StudyFile):

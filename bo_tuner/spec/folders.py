@@ -1,7 +1,16 @@
-"""Where things lie outside a study's folder, and how a file is written so that a crash cannot tear it."""
+"""Where things lie outside a study's folder, and how files are written and locked so that a crash is harmless."""
 
+import fcntl
 import os
+import time
 from pathlib import Path
+from typing import IO
+
+from bo_tuner.spec.errors import InputError
+
+
+class InUseError(InputError):
+    """Another process holds a lock."""
 
 
 def cache_folder() -> Path:
@@ -29,3 +38,26 @@ def write_durably(path: Path, content: bytes) -> None:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def lock(path: Path, patience: float = 0.0) -> IO[str]:
+    """Hold `path` until the returned file is closed or this process ends, however it ends."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("a+")
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            break
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                file.close()
+                raise InUseError(
+                    f"{path.parent} is in use by process {path.read_text() or 'unknown'}, "
+                    "and a study has one writer at a time"
+                ) from None
+            time.sleep(0.05)
+    file.truncate(0)
+    file.write(str(os.getpid()))
+    file.flush()
+    return file

@@ -121,3 +121,10 @@ class SearchSpace:
             for d in self.dimensions
             if not (parameters[d.name] in d.choices if d.choices else d.low <= parameters[d.name] <= d.high)
         ]
+
+    def allows(self, parameters: Mapping[str, Any]) -> bool:
+        """Whether stored parameters could be proposed today."""
+        try:
+            return self.typed(parameters) == parameters and not self.outside(parameters)
+        except InputError:
+            return False

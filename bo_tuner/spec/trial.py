@@ -41,7 +41,7 @@ class Trial:
     metrics: dict[str, float] = field(default_factory=dict)
     reason: str = ""
     note: str = ""
-    origin: str = ""  # a strategy's name, or baseline, retry, confirm or carried
+    origin: str = ""  # a strategy's name, or baseline, confirm or carried
     prediction: Prediction | None = None
     seed: int = 0
 

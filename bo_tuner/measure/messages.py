@@ -1,0 +1,127 @@
+"""Signals from ROS messages. It only reads attributes, so rclpy's messages and a bag's both work."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from bo_tuner.spec.errors import InputError, suggest
+from bo_tuner.spec.scoring_section import ScoringSection
+
+Reader = Callable[[Any], float]
+
+_PART = re.compile(r"\.?([A-Za-z_]\w*)|\[\s*([^\]]+?)\s*\]")
+# Where messages keep the names that index their arrays.
+_NAME_FIELDS = ("name", "joint_names", "dof_names", "names", "interface_names")
+
+
+def readers_by_topic(rules: ScoringSection) -> dict[str, dict[str, Reader]]:
+    """For each topic, its signals and how to read each from a message. A later source of a name wins."""
+    sources: dict[str, tuple[str, Reader]] = {}
+    if rules.odometry:
+        sources |= {name: (rules.odometry, reader) for name, reader in _ODOMETRY.items()}
+    if rules.imu:
+        sources["tilt"] = (rules.imu, _imu_tilt)
+    sources |= {name: (signal.topic, field_reader(signal.field)) for name, signal in rules.signals.items()}
+    by_topic: dict[str, dict[str, Reader]] = {}
+    for name, (topic, reader) in sources.items():
+        by_topic.setdefault(topic, {})[name] = reader
+    return by_topic
+
+
+def header_stamp(message: Any) -> int | None:
+    """In nanoseconds. None if the message has no header, or nobody filled it in."""
+    stamp = getattr(getattr(message, "header", None), "stamp", None)
+    return None if stamp is None else stamp.sec * 1_000_000_000 + stamp.nanosec or None
+
+
+def field_reader(path: str) -> Reader:
+    parts = list(_PART.finditer(path))
+    if not parts or "".join(part[0] for part in parts) != path:
+        raise InputError(f"'{path}' is not a field, such as pose.position.z, values[0] or position[knee]")
+    steps = [(part[1], part[2] and part[2].strip("'\"")) for part in parts]
+
+    def read(message: Any) -> float:
+        owner, value = message, message
+        for attribute, index in steps:
+            if attribute:
+                owner, value = value, _attribute(value, attribute)
+            else:
+                value = _element(owner, value, index, path)
+        if isinstance(value, bytes) and len(value) == 1:
+            return float(value[0])
+        if isinstance(value, str) or hasattr(value, "__len__") or not hasattr(value, "__float__"):
+            hint = "Add an index, such as [0]." if hasattr(value, "__len__") else suggest("", _field_names(value))
+            raise InputError(
+                f"'{path}' is {type(value).__name__}, not a number. {'' if isinstance(value, str) else hint}"
+            )
+        return float(value)
+
+    return read
+
+
+def _field_names(message: Any) -> list[str]:
+    names = getattr(message, "__dataclass_fields__", None) or getattr(message, "_fields_and_field_types", {})
+    return [name for name in names if not name.startswith("_")]
+
+
+def _attribute(message: Any, name: str) -> Any:
+    try:
+        return getattr(message, name)
+    except AttributeError:
+        raise InputError(
+            f"{type(message).__name__} has no field '{name}'. {suggest(name, _field_names(message))}"
+        ) from None
+
+
+def _element(owner: Any, array: Any, index: str, path: str) -> Any:
+    """A name is looked up in every message, since the order of joints may change."""
+    if not hasattr(array, "__len__"):
+        raise InputError(f"'{path}': what stands before [{index}] is not an array")
+    if index.isdecimal():
+        position = int(index)
+    else:
+        listed = (getattr(owner, field) for field in _NAME_FIELDS if hasattr(owner, field))
+        names = next((list(found) for found in listed if not isinstance(found, str)), None)
+        names = [getattr(item, "name", "") for item in array] if names is None else names
+        if index not in names:
+            raise AbsentError(f"'{path}': the message does not name '{index}'. {suggest(index, names)}")
+        position = names.index(index)
+    if position >= len(array):
+        raise InputError(f"'{path}': the array has {len(array)} elements")
+    return array[position]
+
+
+class AbsentError(InputError):
+    """This message does not name the joint. Another publisher's on the same topic may."""
+
+
+def _tilt(orientation: Any) -> float:
+    """The angle between the body's up axis and the vertical, whichever way it leans."""
+    x, y, z, w = orientation.x, orientation.y, orientation.z, orientation.w
+    if x == y == z == w == 0.0:
+        raise InputError("its orientation is all zeros")
+    return 2.0 * math.atan2(math.hypot(x, y), math.hypot(z, w))
+
+
+def _imu_tilt(imu: Any) -> float:
+    if _attribute(imu, "orientation_covariance")[0] == -1.0:
+        raise InputError("this IMU gives no orientation (its covariance is -1); add a filter that does")
+    return _tilt(imu.orientation)
+
+
+_ORIENTATION = ("pose", "pose", "orientation")
+
+
+def _odometry_tilt(odometry: Any) -> float:
+    for name in _ORIENTATION:
+        odometry = _attribute(odometry, name)
+    return _tilt(odometry)
+
+
+_ODOMETRY: dict[str, Reader] = {
+    "x": field_reader("pose.pose.position.x"),
+    "height": field_reader("pose.pose.position.z"),
+    "tilt": _odometry_tilt,
+    "speed": field_reader("twist.twist.linear.x"),
+}

@@ -1,0 +1,87 @@
+"""Decides what a study tries next: what is owed first, then the strategy's proposal."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bo_tuner.optimize.registry import make_strategy
+from bo_tuner.optimize.strategy import Problem, Strategy
+from bo_tuner.spec.trace import Array
+from bo_tuner.spec.trial import Parameters, Trial
+from bo_tuner.study.history import learnable, observations
+from bo_tuner.study.resolving import table_for
+from bo_tuner.study.store import EXTRA_ORIGINS, StoredStudy
+
+
+class Proposer:
+    def __init__(self, stored: StoredStudy) -> None:
+        self._stored = stored
+        self._strategy: Strategy | None = None
+        self.advice = ""
+
+    def strategy(self) -> Strategy:
+        if self._strategy is None:
+            config = self._stored.config
+            settings = config.optimizer
+            problem = Problem(config.space, table_for(config), settings.seed, settings.trials, settings.max_step)
+            self._strategy = make_strategy(settings.strategy, problem, config.source.folder)
+        return self._strategy
+
+    def next_trial(self) -> tuple[Trial, int | None]:
+        """A new trial, and the void one that it repeats, if any."""
+        stored, config = self._stored, self._stored.config
+        space, trial_id = config.space, len(stored.trials) + 1
+        # Counting void trials here would make a crash change the rest of the study.
+        counted = sum(trial.state != "void" for trial in stored.trials)
+        seed = int(np.random.SeedSequence([config.optimizer.seed, counted]).generate_state(1)[0])
+
+        if stored.owed:
+            return Trial(trial_id, stored.owed[0], origin="confirm", seed=seed), None
+        for void in stored.trials:
+            if self._comes_again(void):
+                return replace(void, id=trial_id, state="open", reason="", note="", seed=seed), void.id
+        if config.baseline is not None:
+            baseline = space.typed(config.baseline)
+            if not any(trial.parameters == baseline for trial in stored.trials):
+                return Trial(trial_id, baseline, origin="baseline", seed=seed), None
+        return replace(self._from_strategy(trial_id), seed=seed), None
+
+    def _comes_again(self, trial: Trial) -> bool:
+        stored = self._stored
+        if trial.state != "void" or trial.origin in EXTRA_ORIGINS:
+            return False
+        settled = trial.id in stored.retried or trial.id in stored.skipped
+        return not settled and stored.config.space.allows(trial.parameters)
+
+    def _from_strategy(self, trial_id: int) -> Trial:
+        stored, space = self._stored, self._stored.config.space
+
+        def points(trials: list[Trial]) -> list[Array]:
+            return [space.encode(trial.parameters) for trial in trials if space.allows(trial.parameters)]
+
+        proposal = self.strategy().propose(
+            observations(space, stored.trials),
+            pending=points([trial for trial in stored.trials if trial.state == "open"]),
+            skipped=points([trial for trial in stored.trials if trial.id in stored.skipped]),
+        )
+        self.advice = proposal.advice
+        point = self._within_step(np.asarray(proposal.point, dtype=float))
+        prediction = proposal.prediction if np.allclose(point, proposal.point) else None
+        return Trial(trial_id, space.decode(point), origin=stored.config.optimizer.strategy, prediction=prediction)
+
+    def _within_step(self, point: Array) -> Array:
+        """Holds any strategy, the user's too, to `max_step`. Choices have no distance, so they are free."""
+        config, centre = self._stored.config, self._step_centre()
+        space, step = config.space, config.optimizer.max_step
+        if step is None or centre is None:
+            return point
+        origin = np.clip(space.encode(centre), 0.0, 1.0)
+        reach = np.array([1.0 if dimension.choices else step for dimension in space.dimensions])
+        return np.asarray(np.clip(point, origin - reach, origin + reach))
+
+    def _step_centre(self) -> Parameters | None:
+        config = self._stored.config
+        walks = [trial for trial in learnable(config.space, self._stored.trials) if trial.walked]
+        if walks:
+            return min(walks, key=lambda trial: trial.cost or 0.0).parameters
+        return None if config.baseline is None else config.space.typed(config.baseline)

@@ -1,0 +1,31 @@
+"""A study on its simulated robot, in one process and without ROS."""
+
+from collections.abc import Iterator
+
+from bo_tuner.rollouts.rehearsal import trial_runner
+from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.trial import Trial
+from bo_tuner.spec.wire import Result
+from bo_tuner.study.study import Study
+
+
+def as_rehearsal(config: StudyConfig) -> StudyConfig:
+    """Marked as simulated, so that its folder refuses the real robot's trials."""
+    if config.robot:
+        return config.replace(robot=config.robot.replace(backend="mujoco"))
+    if config.simulation is None or config.simulation.function is None:
+        raise InputError(f"{config.source.label}: a rehearsal needs `robot` or `simulation.function` to run trials on")
+    return config.replace(source=config.source.model_copy(update={"rehearsal": True}))
+
+
+def rehearse(study: Study) -> Iterator[Trial]:
+    """Run the remaining trials, and yield each once it is stored."""
+    run_trial = trial_runner(study.config)
+    while not study.finished:
+        trial = study.ask()
+        study.record(Result(study.uuid, trial.id, run_trial(trial.parameters, trial.seed)))
+        stored = study.trial(trial.id)
+        if stored.state == "void":
+            raise InputError(f"{study.config.source.label}: trial {trial.id}: {stored.reason}")
+        yield stored

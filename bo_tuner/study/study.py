@@ -1,0 +1,224 @@
+"""Ask and tell."""
+
+import copy
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.folders import InUseError
+from bo_tuner.spec.limits import MAX_NOTE_CHARACTERS
+from bo_tuner.spec.outbox import Outbox
+from bo_tuner.spec.trial import Outcome, Trial
+from bo_tuner.spec.wire import Result
+from bo_tuner.study.history import best_trial
+from bo_tuner.study.meaning import changes, meaning_of
+from bo_tuner.study.proposer import Proposer
+from bo_tuner.study.resolving import load_study
+from bo_tuner.study.store import Store
+
+
+class Study:
+    """A study's folder, open for writing. Whatever a method returns or accepts is on disk by then."""
+
+    def __init__(self, folder: Path, store: Store) -> None:
+        self.folder = folder
+        self._store = store
+        self._proposer = Proposer(store.content)
+
+    @classmethod
+    def open(cls, folder: str | Path, config: str | Path | Mapping[str, Any] | StudyConfig | None = None) -> Self:
+        """Create or resume. `config` is a study file, a shipped study's name or a mapping; a resume needs none."""
+        resolved = config if config is None or isinstance(config, StudyConfig) else load_study(config)
+        meaning = meaning_of(resolved) if resolved else {}
+        study = cls(Path(folder), Store(Path(folder), resolved, meaning))
+        try:
+            study._collect_outbox()
+            if resolved:
+                study._adopt(resolved, meaning)
+        except BaseException:
+            study.close()
+            raise
+        return study
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self.close()
+
+    @property
+    def uuid(self) -> str:
+        return self._store.content.uuid
+
+    @property
+    def config(self) -> StudyConfig:
+        return self._store.content.config
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [_own_copy(trial) for trial in self._store.content.trials]
+
+    @property
+    def finished(self) -> bool:
+        """Whether the budget of trials is spent, and no confirmation is owed. `ask` goes on regardless."""
+        return self._store.content.remaining == 0
+
+    @property
+    def advice(self) -> str:
+        """What the strategy said with its last proposal, such as that further trials are unlikely to pay."""
+        return self._proposer.advice
+
+    def prepare(self) -> None:
+        """Simulate and train whatever the strategy needs. The first `ask` does this otherwise."""
+        self._proposer.strategy()
+
+    def ask(self) -> Trial:
+        """The trial that is still open, else a new one."""
+        return self.ask_batch(1)[0]
+
+    def ask_batch(self, count: int) -> list[Trial]:
+        """`count` open trials, for several robots at once: those still open, then new ones."""
+        if count < 1:
+            raise InputError(f"a batch has at least one trial, not {count}")
+        while len(batch := [trial for trial in self._store.content.trials if trial.state == "open"]) < count:
+            self._store.add_proposal(*self._proposer.next_trial())
+        return [_own_copy(trial) for trial in batch[:count]]
+
+    def tell(
+        self, trial_id: int, cost: float | None = None, fell: bool = False, features: Mapping[str, float] | None = None
+    ) -> Trial:
+        """Close an open trial. A fall needs no cost."""
+        self._open_trial(trial_id)
+        return self._store_outcome(trial_id, checked_outcome(cost, fell, features or {}))
+
+    def void(self, trial_id: int, reason: str = "", *, retry: bool = True) -> Trial:
+        """A fault of the rig: nothing is learnt, and with `retry` the parameters come again under a new id."""
+        if self.trial(trial_id).state != "void":
+            self._store.add_result(trial_id, None, str(reason), retry, {})
+        return self.trial(trial_id)
+
+    def correct(self, trial_id: int, *, fell: bool, cost: float | None = None) -> Trial:
+        """Overrule a closed trial's verdict. The earlier one stays in the store."""
+        trial = self.trial(trial_id)
+        if trial.state == "open":
+            raise InputError(f"trial {trial_id} has not run yet")
+        if cost is None and trial.fell == fell:
+            cost = trial.cost
+        return self._store_outcome(trial_id, checked_outcome(cost, fell, trial.metrics, "corrected by the operator"))
+
+    def note(self, trial_id: int, text: str) -> None:
+        self.trial(trial_id)
+        if len(text) > MAX_NOTE_CHARACTERS:
+            raise InputError(f"a note has at most {MAX_NOTE_CHARACTERS:,} characters, not {len(text):,}")
+        self._store.add_note(trial_id, text)
+
+    def add(self, parameters: Mapping[str, Any], outcome: Outcome) -> Trial:
+        """Learn from a trial that ran elsewhere. It does not count toward `trials`."""
+        space = self.config.space
+        differing = [name for name, value in space.fixed.items() if parameters.get(name, value) != value]
+        if differing:
+            name = differing[0]
+            raise InputError(f"{name} is fixed at {space.fixed[name]!r} here, and was {parameters[name]!r} there")
+        trial = Trial(len(self._store.content.trials) + 1, space.typed(parameters), origin="carried")
+        self._store.add_proposal(
+            trial, None, checked_outcome(outcome.cost, outcome.fell, outcome.metrics, outcome.reason)
+        )
+        return self.trial(trial.id)
+
+    def confirm(self, count: int) -> Trial:
+        """Run the best parameters `count` more times before anything else, on top of `trials`."""
+        best = self.best()
+        if best is None:
+            raise InputError(f"{self.folder}: no trial has walked, so there is nothing to confirm")
+        self._store.add_requests(best.parameters, count - self._store.content.confirming)
+        for trial in self._store.content.trials:
+            if trial.state == "open" and trial.origin != "confirm":
+                self.void(trial.id, "put off for a confirmation")
+        return best
+
+    def record(self, result: Result) -> bool:
+        """Store what a trial manager reported. Returns False for a duplicate or a foreign id."""
+        trials = self._store.content.trials
+        if result.uuid != self.uuid or not 1 <= result.trial_id <= len(trials):
+            return False
+        state = trials[result.trial_id - 1].state
+        if state != "open" and not (state == "done" and result.discarded):
+            return False
+        outcome, reason = result.outcome, result.reason
+        if outcome:
+            try:
+                outcome = checked_outcome(outcome.cost, outcome.fell, outcome.metrics, outcome.reason)
+            except InputError as error:
+                outcome, reason = None, str(error)
+        self._store.add_result(result.trial_id, outcome, reason, result.retry, result.applied)
+        return True
+
+    def trial(self, trial_id: int) -> Trial:
+        trials = self._store.content.trials
+        if trial_id not in range(1, len(trials) + 1):
+            raise InputError(f"{self.folder}: there is no trial {trial_id!r}; the study has {len(trials)}")
+        return _own_copy(trials[int(trial_id) - 1])
+
+    def best(self) -> Trial | None:
+        """The recommended trial, which never is a fall."""
+        best = best_trial(self.config.space, self._store.content.trials)
+        return _own_copy(best[0]) if best else None
+
+    def _open_trial(self, trial_id: int) -> None:
+        state = self.trial(trial_id).state
+        if state != "open":
+            raise InputError(f"trial {trial_id} is already {state}; `correct` changes its verdict")
+
+    def _store_outcome(self, trial_id: int, outcome: Outcome) -> Trial:
+        self._store.add_result(int(trial_id), outcome, "", False, {})
+        return self.trial(trial_id)
+
+    def _collect_outbox(self) -> None:
+        # A trial manager that is still running delivers its results itself.
+        with suppress(InUseError), Outbox(self.folder) as outbox:
+            for result in outbox.results():
+                self.record(result)
+                outbox.remove(result.trial_id)
+
+    def _adopt(self, config: StudyConfig, meaning: dict[str, Any]) -> None:
+        stored = self._store.content
+        changed = changes(stored.meaning, meaning)
+        if changed and any(trial.state == "done" for trial in stored.trials):
+            raise InputError(
+                f"{self.folder} has trials whose costs would not compare with new ones:\n  "
+                + "\n  ".join(changed)
+                + f"\nUse another folder. `bo-tuner carry {self.folder} STUDY --out DIR` takes the trials along."
+            )
+        for trial in stored.trials:
+            if trial.state == "open" and (changed or not config.space.allows(trial.parameters)):
+                self.void(trial.id, "the study file changed")
+        self._store.add_config(config, meaning)
+
+
+def checked_outcome(cost: Any, fell: Any, metrics: Mapping[str, Any], reason: str = "") -> Outcome:
+    """What is not a finite number is never stored as one."""
+    if fell not in (True, False):
+        raise InputError(f"fell must be True or False, not {fell!r}")
+    try:
+        number = math.nan if cost is None else float(cost)
+        numbers = {str(name): float(value) for name, value in metrics.items() if value is not None}
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a cost and its features must be numbers: {error}") from None
+    if not fell and not math.isfinite(number):
+        raise InputError(f"a trial that did not fall needs a finite cost, not {cost!r}")
+    finite = {name: value for name, value in numbers.items() if math.isfinite(value)}
+    return Outcome(number if math.isfinite(number) else None, bool(fell), finite, reason)
+
+
+def _own_copy(trial: Trial) -> Trial:
+    """A caller may change what it is given, and that must not change the record."""
+    return replace(trial, parameters=copy.deepcopy(trial.parameters), metrics=dict(trial.metrics))
