@@ -110,18 +110,20 @@ def _imu_tilt(imu: Any) -> float:
     return _tilt(imu.orientation)
 
 
-_ORIENTATION = ("pose", "pose", "orientation")
+def _orientation(odometry: Any) -> Any:
+    return _attribute(_attribute(_attribute(odometry, "pose"), "pose"), "orientation")
 
 
-def _odometry_tilt(odometry: Any) -> float:
-    for name in _ORIENTATION:
-        odometry = _attribute(odometry, name)
-    return _tilt(odometry)
+def _heading(odometry: Any) -> float:
+    q = _orientation(odometry)
+    return math.atan2(2.0 * (q.w * q.z + q.x * q.y), q.w**2 + q.x**2 - q.y**2 - q.z**2)
 
 
 _ODOMETRY: dict[str, Reader] = {
     "x": field_reader("pose.pose.position.x"),
     "height": field_reader("pose.pose.position.z"),
-    "tilt": _odometry_tilt,
+    "y": field_reader("pose.pose.position.y"),
+    "heading": _heading,
+    "tilt": lambda odometry: _tilt(_orientation(odometry)),
     "speed": field_reader("twist.twist.linear.x"),
 }

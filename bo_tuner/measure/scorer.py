@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+import numpy as np
+
 from bo_tuner.measure import costs
 from bo_tuner.measure.features import features
 from bo_tuner.measure.metrics import trial_metrics
@@ -68,8 +70,9 @@ class Scorer:
         referee.feed(trace, end)
         if referee.ended:
             end, fall = referee.end, referee.fall or fall
-        metrics = features(trace, self.rules, referee.touchdowns, end, self._feature_window)
-        metrics |= trial_metrics(trace, self.rules, referee, end)
+        travelled = _along_heading(trace) if self.rules.odometry and "x" not in self.rules.signals else trace
+        metrics = features(travelled, self.rules, referee.touchdowns, end, self._feature_window)
+        metrics |= trial_metrics(travelled, self.rules, referee, end)
         if not fall and referee.ended and end < cut_off:
             fall = self._shortfall(metrics, referee, end)
         return self.score(trace, metrics, fall, end)
@@ -115,3 +118,13 @@ class Scorer:
         except Exception as error:  # a user's function may raise anything
             cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             raise CostError(f"{self._label}: trial.cost: {self._cost} failed: {cause}") from error
+
+
+def _along_heading(trace: Trace) -> Trace:
+    """With `x` as the distance covered forwards, since a robot need not face along its odometry's x axis."""
+    if not all(name in trace and len(trace[name].time) for name in ("x", "y", "heading")):
+        return trace
+    time, x = trace["x"]
+    y, heading = trace["y"].at(time), trace["heading"].at(time)[1:]
+    forwards = np.diff(x) * np.cos(heading) + np.diff(y) * np.sin(heading)
+    return Trace({**trace, "x": (time, np.concatenate(([0.0], np.cumsum(forwards))))})

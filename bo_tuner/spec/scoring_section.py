@@ -1,7 +1,7 @@
 """The keys under `trial` that say what is measured and how it is scored."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
@@ -35,6 +35,8 @@ class SignalSection(Section):
     """The topic that carries the signal."""
     field: str = "data"
     """The number in its message: `pose.position.z`, `values[0]`, or `position[knee]` by joint name."""
+    flows: Literal["always", "in_trials", "on_change"] = "always"
+    """When the topic has messages. `in_trials` need not flow before a start, and `on_change` may fall silent."""
 
 
 class StepsSection(Section):
@@ -79,7 +81,7 @@ class ScoringSection(Section):
     speed: Speed | None = None
     """The target speed in m/s, or a profile: a list of `{speed, steps}` or `{speed, seconds}`."""
     odometry: RosName | None = None
-    """A `nav_msgs/Odometry` topic, which gives the signals `x`, `height`, `tilt` and `speed`."""
+    """A `nav_msgs/Odometry` topic, which gives the signals `x`, `y`, `heading`, `height`, `tilt` and `speed`."""
     imu: RosName | None = None
     """A `sensor_msgs/Imu` topic, which gives the signal `tilt`."""
     signals: dict[str, SignalSection] = {}

@@ -21,6 +21,8 @@ class SimulationSection(Section):
     """The columns that describe a rollout. Left out: every other numeric one."""
     samples: Count = Field(2000, ge=2, le=MAX_DATASET_ROWS)
     """How many points to simulate."""
+    full_length_samples: Count = Field(50_000, ge=2, le=MAX_DATASET_ROWS)
+    """How many of them, at most, run as long as a trial, for the strategies that need that."""
     duration: Number | None = Field(None, gt=0, le=MAX_TRIAL_SECONDS)
     """Seconds per rollout. Left out: as long as a trial."""
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from bo_tuner.spec.scoring_section import ScoringSection
 from bo_tuner.spec.section import Number, Range, RosName
@@ -34,3 +34,10 @@ class TrialSection(ScoringSection):
     """Steps that stop the robot, however the trial ends. They may run twice."""
     on_fall: list[Step] = []
     """Steps after a fall, once `on_stop` is done."""
+
+    @field_validator("on_start")
+    @classmethod
+    def _one_goal(cls, steps: list[Step]) -> list[Step]:
+        if sum(step.goal is not None for step in steps) > 1:
+            raise ValueError("a goal ends the trial, so there can be only one; earlier goals belong in on_reset")
+        return steps

@@ -153,6 +153,17 @@ def decode_status(statuses: Sequence[Status]) -> ManagerStatus:
     return ManagerStatus(head.hardware_id, problem=head.level != OK, **values)
 
 
+@dataclass(frozen=True)
+class Progress:
+    """The `progress` topic, as JSON: the optimizer's word on what the store holds."""
+
+    uuid: str
+    remaining: int
+    open_ids: list[int]
+    answered: int | None = None  # the trial of the result that this answers
+    is_void: bool = False  # whether the store has that trial as void
+
+
 def encode_trace(chunk: Trace) -> tuple[list[tuple[str, int]], Array]:
     """The `trace` topic is a `Float64MultiArray` whose `layout.data_offset` is the trial's id.
 

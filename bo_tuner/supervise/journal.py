@@ -1,0 +1,82 @@
+"""Each node's original parameters, on disk from before the first change until they are restored.
+
+It lies outside any study's folder, so that no later study takes a trial's gains for the originals.
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+from urllib.parse import quote
+
+from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.folders import InUseError, lock, state_folder, write_durably
+from bo_tuner.supervise.rig import Link, Orders, RigError, Task
+from bo_tuner.supervise.stopping import Stopping, same
+
+JOURNAL_FORMAT = 1
+
+
+class Journal:
+    """Of this process's ROS domain."""
+
+    def __init__(self) -> None:
+        self._folder = state_folder() / "originals" / f"domain-{os.environ.get('ROS_DOMAIN_ID') or 0}"
+        self._claims: list[IO[str]] = []
+
+    def claim(self, nodes: Iterable[str], patience: float = 0.0) -> None:
+        """Keep other studies on this machine away from these nodes until `release`, or this process's end."""
+        for node in nodes:
+            path = self._path(node).with_suffix(".lock")
+            try:
+                self._claims.append(lock(path, patience))
+            except InUseError:
+                raise InUseError(f"{node} is being tuned by process {path.read_text()}") from None
+
+    def release(self) -> None:
+        while self._claims:
+            self._claims.pop().close()
+
+    def write(self, orders: Orders) -> None:
+        for node in orders.originals:
+            write_durably(self._path(node), orders.model_dump_json().encode())
+
+    def clear(self, orders: Orders) -> None:
+        for node in orders.originals:
+            if any(entry.token == orders.token for entry in self.pending([node])):
+                self._path(node).unlink(missing_ok=True)
+
+    def pending(self, nodes: Iterable[str] | None = None) -> list[Orders]:
+        """The trials that were never confirmed stopped: on these nodes, or on any."""
+        paths = sorted(self._folder.glob("*.json")) if nodes is None else map(self._path, nodes)
+        return list({orders.token: orders for orders in map(_read, paths) if orders}.values())
+
+    def _path(self, node: str) -> Path:
+        return self._folder / f"{quote(node, safe='')}.json"
+
+
+def recover(link: Link, journal: Journal, orders: Orders) -> Task[None]:
+    """Finish the stop that a dead tuner left undone. Raises `RigError` if that cannot be confirmed."""
+    still_applied = False
+    for node, applied in orders.applied.items():
+        held = yield from link.read(node, list(applied), orders.timeout)
+        still_applied |= node in orders.unsure or all(same(held[name], applied[name]) for name in applied)
+    # Otherwise the nodes have restarted since, and what they do now is their owner's business.
+    if still_applied:
+        stopping = Stopping(link, orders, refusal_is_fine=True)
+        yield from stopping.attempt()
+        if not stopping.confirmed:
+            raise RigError("; ".join(stopping.problems))
+    journal.clear(orders)
+
+
+def _read(path: Path) -> Orders | None:
+    try:
+        orders = Orders.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValueError:
+        raise InputError(f"{path} is damaged. Restart the node that it names, then delete the file") from None
+    if orders.format > JOURNAL_FORMAT:
+        raise InputError(f"{path} has format {orders.format}: run `bo-tuner restore` with the newer bo_tuner")
+    return orders

@@ -1,0 +1,268 @@
+"""A study's trials, one after the other, and the operator's say over them.
+
+awaiting a proposal -> awaiting the operator -> applying -> running -> stopping -> (awaiting a cost) -> reporting
+"""
+
+import math
+from dataclasses import replace
+
+from bo_tuner.measure.watch import signal_limits
+from bo_tuner.spec.assignment import assignments
+from bo_tuner.spec.console import log
+from bo_tuner.spec.trial import Outcome, Trial
+from bo_tuner.spec.wire import Action, ManagerStatus, Result, State
+from bo_tuner.supervise.attempt import Attempt, Bench
+from bo_tuner.supervise.ending import Ending
+from bo_tuner.supervise.guarding import RETRY_PAUSE
+from bo_tuner.supervise.journal import recover
+from bo_tuner.supervise.reporting import Reports
+from bo_tuner.supervise.rig import Orders, RigError, Task
+from bo_tuner.supervise.signals import outside
+from bo_tuner.supervise.stopping import Stopping, pause
+
+VOIDS_BEFORE_ASKING = 2
+UNDER_WAY = ("applying", "running")
+
+
+class Supervisor:
+    def __init__(self, bench: Bench, reports: Reports) -> None:
+        self._bench, self._reports, self._config = bench, reports, bench.config
+        self._state: State = "awaiting a proposal"
+        self._problem = ""
+        self._trial: Trial | None = None
+        self._attempt: Attempt | None = None
+        self._ending: Ending | None = None
+        self._last: Result | None = None
+        self._held = not self._config.simulated
+        self._order: Action | None = None  # accepted, and not yet acted on
+        self._cost: float | None = None
+        self._voids = 0  # by the rig's fault, in a row
+        self._idle_stop: Task[None] | None = None
+        self._interrupted = False
+        self._life = self._live()
+
+    def step(self) -> bool:
+        """Do what can be done now. Returns False once there is no more. Raises `RigError` if the study cannot go on."""
+        if self._idle_stop and next(self._idle_stop, "done") == "done":
+            self._idle_stop = None
+        return next(self._life, "done") != "done"
+
+    def interrupt(self) -> None:
+        """The process must end: stop the robot, and void what was running."""
+        self._interrupted = True
+
+    @property
+    def status(self) -> ManagerStatus:
+        attempt = self._attempt if self._state == "running" else None
+        return ManagerStatus(
+            self._reports.uuid,
+            self._state,
+            self._problem or self._awaiting(),
+            self._trial and self._trial.id,
+            self._last and self._last.trial_id,
+            self._actions(),
+            attempt.seconds if attempt else 0.0,
+            attempt.target_speed if attempt else 0.0,
+            bool(self._problem),
+        )
+
+    def command(self, action: str, trial_id: int | None = None, cost: float = math.nan) -> tuple[bool, str]:
+        """The operator's word, and whether it was taken. One that names a trial never reaches another."""
+        if action == "stop":
+            return self._stop()
+        if action == "discard":
+            return self._discard(trial_id)
+        if action not in self._actions() or self._trial is None:
+            return False, f"cannot {action} now: {self._state}. {self.status.awaiting}"
+        if trial_id not in (None, self._trial.id):
+            return False, f"that was meant for trial {trial_id}, and this is trial {self._trial.id}"
+        if action == "cost":
+            if not math.isfinite(cost):
+                return False, f"a cost is a finite number, not {cost}"
+            self._cost = cost
+        elif action == "start" and (unready := self._unready()):
+            return False, f"cannot start: {unready}"
+        elif action == "skip" and self._ending:
+            self._ending.waive_steps()
+        else:
+            self._order = action
+            self._held = self._held and action != "start"
+        return True, f"{action}: trial {self._trial.id}"
+
+    def _stop(self) -> tuple[bool, str]:
+        self._held = True
+        if self._state in UNDER_WAY:
+            self._order = self._order or "stop"
+        elif self._order == "start":
+            self._order = None
+        if self._state not in (*UNDER_WAY, "stopping") and not self._config.simulated and not self._idle_stop:
+            rules = self._config.trial
+            orders = Orders(token="", timeout=rules.timeout, on_stop=rules.on_stop, target=rules.target)
+            self._idle_stop = Stopping(self._bench.link, orders, refusal_is_fine=True).attempt()
+        return True, "stopped; holding until the next start"
+
+    def _discard(self, trial_id: int | None) -> tuple[bool, str]:
+        current = self._trial if self._state in (*UNDER_WAY, "stopping", "awaiting a cost") else None
+        if current and trial_id in (None, current.id):
+            self._order, self._held = "discard", True
+            return True, f"discarded trial {current.id}"
+        last = self._last
+        if last is None or self._state == "finished" or trial_id not in (None, last.trial_id):
+            return False, "only the running or the last trial can be discarded; `bo-tuner correct` changes others"
+        if last.outcome is not None:
+            self._last, self._held = _discarded(last), True
+            self._order = None if self._order == "start" else self._order
+            self._reports.put(self._last)
+        return True, f"trial {last.trial_id} is void"
+
+    def _actions(self) -> tuple[Action, ...]:
+        external = self._config.trial.chosen_cost == "external"
+        waiting = self._state == "awaiting the operator" and self._order is None
+        possible: dict[Action, bool] = {
+            "start": waiting,
+            "stop": self._state != "finished",
+            "discard": self._state in (*UNDER_WAY, "stopping", "awaiting a cost")
+            or bool(self._last and self._last.outcome and self._state != "finished"),
+            "skip": waiting or bool(self._ending and self._ending.can_waive),
+            "fall": (waiting and self._voids >= VOIDS_BEFORE_ASKING) or self._state == "awaiting a cost",
+            "cost": external and self._state in ("running", "stopping", "awaiting a cost"),
+        }
+        return tuple(action for action, allowed in possible.items() if allowed)
+
+    def _awaiting(self) -> str:
+        name = f"trial {self._trial.id}" if self._trial else "the trial"
+        if self._state == "awaiting the operator" and self._voids >= VOIDS_BEFORE_ASKING:
+            return f"These parameters were void {self._voids} times. Start {name} to retry, skip it, or call it a fall."
+        return {
+            "awaiting a proposal": "The optimizer is choosing parameters.",
+            "awaiting the operator": f"Reset the robot, then start {name}.",
+            "applying": f"Setting the parameters of {name}.",
+            "running": f"Measuring {name}.",
+            "stopping": "Stopping the robot, and restoring its parameters.",
+            "awaiting a cost": f"Give the cost of {name}.",
+            "reporting": "The optimizer is storing the result.",
+            "finished": "All trials are done.",
+        }[self._state]
+
+    def _enter(self, state: State) -> None:
+        self._state, self._problem = state, ""
+
+    def _live(self) -> Task[None]:
+        yield from self._recover()
+        while not self._interrupted:
+            self._enter("reporting" if self._reports.unconfirmed else "awaiting a proposal")
+            if self._reports.finished:
+                self._enter("finished")
+                return
+            self._trial = self._reports.next_trial()
+            if self._trial:
+                yield from self._conduct(self._trial)
+                self._trial = None
+            yield
+
+    def _recover(self) -> Task[None]:
+        journal = self._bench.journal
+        nodes = assignments(self._config, dict.fromkeys(self._config.parameters), self._bench.namespace)
+        while journal and not self._interrupted and (pending := journal.pending(nodes)):
+            self._state = "stopping"
+            try:
+                yield from recover(self._bench.link, journal, pending[0])
+                log.info("An earlier trial was never stopped. Its nodes have their original parameters again.")
+            except RigError as error:
+                self._problem = f"An earlier trial is not confirmed stopped: {error}"
+                yield from pause(self._bench.link.now, RETRY_PAUSE)
+
+    def _conduct(self, trial: Trial) -> Task[None]:
+        order = yield from self._await_start()
+        if order is None:
+            return
+        blank = Result(self._reports.uuid, trial.id, None)
+        if order == "start":
+            result = yield from self._run(trial, blank)
+        elif order == "skip":
+            result = replace(blank, reason="skipped by the operator", retry=False)
+        else:
+            result = replace(blank, outcome=Outcome(None, True, reason="called a fall by the operator"))
+        faulty = result.outcome is None and result.retry and not result.discarded
+        self._voids = self._voids + 1 if faulty else 0
+        self._held |= result.outcome is None and not self._config.simulated
+        self._last = result
+        self._reports.put(result)
+        unattended = self._config.simulated and self._config.resets_itself and not self._held
+        if self._voids >= VOIDS_BEFORE_ASKING and unattended and not self._interrupted:
+            raise RigError(f"the same parameters were void {self._voids} times: {result.reason}")
+
+    def _await_start(self) -> Task[Action | None]:
+        while not self._interrupted:
+            order, self._order = self._order, None
+            if order:
+                return order
+            by_itself = self._config.resets_itself and not self._held
+            self._state = "awaiting a proposal" if by_itself else "awaiting the operator"
+            self._problem = self._unready()
+            if by_itself and not self._problem and not self._idle_stop:
+                return "start"
+            if by_itself and not self._config.simulated:
+                self._held = True  # a robot that comes back from a battery swap must not set off by itself
+            yield
+        return None
+
+    def _unready(self) -> str:
+        signals, rules = self._bench.signals, self._config.trial
+        cause = self._bench.rig.unready() or signals.unready()
+        unmet = outside(dict.fromkeys(rules.start_when, math.nan) | signals.latest(), rules.start_when)
+        if self._config.robot and not self._config.simulated and not rules.on_reset:
+            unmet |= outside(signals.latest(), signal_limits(rules))
+        return cause or next(iter(unmet.values()), "")
+
+    def _run(self, trial: Trial, blank: Result) -> Task[Result]:
+        self._enter("applying")
+        self._cost = None
+        attempt = self._attempt = Attempt(self._bench, trial)
+        # If this process dies, this is what the store will be told.
+        self._reports.hold(replace(blank, reason="the trial manager ended during the trial"))
+        fault = yield from self._until_it_ends(attempt)
+
+        self._enter("stopping")
+        self._ending = Ending(self._bench, attempt, blank, fault)
+        for _ in self._ending.run(self._reports.hold, lambda: self._interrupted):
+            self._problem = self._ending.problem
+            yield
+        result, self._ending = self._ending.result, None
+
+        if self._config.trial.chosen_cost == "external" and result.outcome:
+            result = yield from self._await_cost(result, result.outcome)
+        order, self._order = self._order, None
+        return _discarded(result) if order == "discard" else result
+
+    def _until_it_ends(self, attempt: Attempt) -> Task[str]:
+        """Returns the rig's fault, if there was one."""
+        running = attempt.run()
+        try:
+            while not self._interrupted and not self._order:
+                if not self._idle_stop and next(running, "done") == "done":
+                    return ""
+                self._state = "running" if attempt.moving else "applying"
+                yield
+        except RigError as error:
+            return str(error)
+        finally:
+            running.close()
+        if self._order == "stop" and attempt.moving:
+            attempt.fall = "stopped by the operator"
+            return ""
+        return {"stop": "stopped before it ran", "discard": "discarded"}.get(self._order or "", "interrupted")
+
+    def _await_cost(self, result: Result, outcome: Outcome) -> Task[Result]:
+        self._enter("awaiting a cost")
+        while self._cost is None and not outcome.fell and self._order != "discard":
+            if self._interrupted:
+                return replace(result, outcome=None, reason="interrupted before its cost was given")
+            if self._order == "fall":
+                return replace(result, outcome=replace(outcome, fell=True, reason="called a fall by the operator"))
+            yield
+        return replace(result, outcome=replace(outcome, cost=self._cost))
+
+
+def _discarded(result: Result) -> Result:
+    return replace(result, outcome=None, reason="discarded by the operator", retry=True, discarded=True)
