@@ -1,0 +1,1 @@
+"""The policies for ATRIAS. They read the `sensed` record of robots/atrias/signals.py."""

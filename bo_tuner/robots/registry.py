@@ -1,0 +1,105 @@
+"""From a study's `robot` section to its robot and its plant."""
+
+import pkgutil
+import re
+from pathlib import Path
+
+from bo_tuner.robots.plant import Plant
+from bo_tuner.robots.robot import READINGS, Robot
+from bo_tuner.robots.urdf import Urdf
+from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError, suggest
+from bo_tuner.spec.plugins import PLUGIN_PATTERN, load_plugin
+from bo_tuner.spec.robot_section import RobotSection
+
+# By name, so that nothing is imported until a study asks for it.
+ROBOTS = {"atrias": "bo_tuner.robots.atrias.robot:ATRIAS", "biped7": "bo_tuner.robots.biped7.robot:BIPED7"}
+PLANTS = {
+    "mujoco": "bo_tuner.robots.mujoco_plant:MujocoPlant",
+    "hardware": "bo_tuner.robots.mujoco_plant:MujocoPlant",
+    "gazebo": "bo_tuner.robots.gazebo.plant:GazeboPlant",
+}
+
+
+def robot_section(config: StudyConfig) -> RobotSection:
+    if config.robot is None:
+        raise InputError(f"{config.source.label}: this needs a robot section")
+    return config.robot
+
+
+def robot_reference(config: StudyConfig) -> str:
+    """The robot as `module:object`."""
+    name = robot_section(config).model
+    if name not in ROBOTS and not re.fullmatch(PLUGIN_PATTERN, name):
+        hint = suggest(name, [*ROBOTS, "module:object"])
+        raise InputError(f"{config.source.label}: robot.model: unknown robot '{name}'. {hint}")
+    return ROBOTS.get(name, name)
+
+
+def load_robot(config: StudyConfig) -> Robot:
+    reference, key = robot_reference(config), f"{config.source.label}: robot.model"
+    if reference in ROBOTS.values():
+        return pkgutil.resolve_name(reference)
+    robot = load_plugin(reference, config.source.folder, key)
+    if not isinstance(robot, Robot):
+        raise InputError(f"{key}: {reference} must be a bo_tuner.robots.robot.Robot, not {type(robot).__name__}")
+    _check_names(robot, f"{key}: {reference}")
+    return robot
+
+
+def _check_names(robot: Robot, key: str) -> None:
+    urdf = Urdf(Path(robot.urdf))
+    for link in [*robot.touch_links, *([robot.torso] if robot.torso else [])]:
+        urdf.link(link)
+    jointed = list(robot.joints[: len(robot.joints) - len(robot.touch_links)])
+    if sorted(jointed) != sorted(urdf.moving_joints):
+        raise InputError(
+            f"{key}: joints must list the moving joints of {robot.urdf} ({', '.join(urdf.moving_joints)}), "
+            f"then a name per touch link; it has {', '.join(robot.joints)}"
+        )
+    for name in [*robot.motors, *robot.start_position, *robot.start_velocity]:
+        if name not in jointed:
+            raise InputError(f"{key}: '{name}' is not a joint. {suggest(name, jointed)}")
+    fields = [*READINGS, "target_speed", *robot.signal_names, *(entry[0] for entry in robot.estimates)]
+    for name in fields:
+        if fields.count(name) > 1:
+            raise InputError(f"{key}: the name '{name}' is taken; give that signal another")
+
+
+def with_robot_defaults(config: StudyConfig) -> StudyConfig:
+    """The study with its robot's policy, steps and fall rules, wherever it does not give its own."""
+    if config.robot is None:
+        return config
+    robot, section, trial = load_robot(config), config.robot, config.trial
+    _check_plant(config, section, robot)
+    fall = trial.fall.replace(
+        min_height=robot.fall.min_height if trial.fall.min_height is None else trial.fall.min_height,
+        max_tilt=trial.fall.max_tilt or robot.fall.max_tilt,
+        limits=robot.fall.limits | trial.fall.limits,
+    )
+    return config.replace(
+        robot=section.replace(policy=section.policy or robot.policy),
+        trial=trial.replace(fall=fall, steps=trial.steps or robot.steps),
+    )
+
+
+def _check_plant(config: StudyConfig, section: RobotSection, robot: Robot) -> None:
+    label, model = config.source.label, section.model
+    simulator = config.simulation.fidelity if config.simulation else None
+    for key, fidelity in (("robot", section.fidelity), ("simulation", simulator)):
+        if fidelity and fidelity not in robot.fidelities:
+            valid = ", ".join(robot.fidelities)
+            raise InputError(f"{label}: {key}.fidelity: {model} has no fidelity '{fidelity}'. Valid: {valid}.")
+    if section.backend == "gazebo" and robot.touch_links:
+        raise InputError(f"{label}: robot.backend: {model} senses contact forces, which Gazebo does not give to Python")
+    if section.disturb.com_shift and not robot.torso:
+        raise InputError(f"{label}: robot.disturb.com_shift: {model} names no torso")
+    if not (section.policy or robot.policy):
+        raise InputError(f"{label}: robot.policy: {model} has no usual policy, so name one as module:object")
+
+
+def make_plant(config: StudyConfig) -> Plant:
+    """The plant on which trials run, or which stands in for the hardware."""
+    robot, section = load_robot(config), robot_section(config)
+    rig = robot.draw_rig(section.fidelity, section.disturb, config.optimizer.seed)
+    return pkgutil.resolve_name(PLANTS[section.backend])(robot, rig)

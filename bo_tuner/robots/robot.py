@@ -1,0 +1,120 @@
+"""What a robot is to bo_tuner. The shipped ones are instances of this, as a user's own is."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bo_tuner.robots.rig import Rig, direct_rig
+from bo_tuner.robots.terrain import rough_ground
+from bo_tuner.robots.urdf import Urdf
+from bo_tuner.spec.records import TICK, Record, new_record
+from bo_tuner.spec.robot_section import DisturbSection
+from bo_tuner.spec.scoring_section import FallSection, StepsSection
+from bo_tuner.spec.trace import Array
+
+READINGS = ("position", "velocity", "effort")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Robot:
+    urdf: Path
+    joints: Sequence[str]
+    """The names in `joint_states`: the URDF's moving joints, base first, then one per entry of `touch_links`."""
+    motors: Sequence[str]
+    """The joints that take torques."""
+    signal_names: Sequence[str]
+    estimate: Callable[[Record], None]
+    """Fills a `sensed` record's signals and estimates from its readings. It keeps no state. Compiled or not."""
+    estimates: Sequence[tuple[Any, ...]] = ()
+    """Further float fields of `sensed`, as (name, "f8", shape), which policies read and no trace holds."""
+    start_position: Mapping[str, float] = field(default_factory=dict)
+    start_velocity: Mapping[str, float] = field(default_factory=dict)
+    touch_links: Sequence[str] = ()
+    """Links whose contact force, N, is the `effort` of the last entries of `joints`."""
+    torso: str | None = None
+    """The link whose centre of mass `disturb.com_shift` moves."""
+    damping: float | Sequence[float] = 1.0
+    """N m s/rad per motor, with which a stopped controller lets the robot down."""
+    policy: str | None = None
+    fall: FallSection = field(default_factory=FallSection)
+    steps: StepsSection | None = None
+    link_error: float = 0.15
+    """On `noisy`, the share by which each link's mass, inertia and centre may be off."""
+    fidelities: Sequence[str] = ("full", "noisy")
+
+    def new_sensed(self) -> Record:
+        """What a policy is given each tick. All its fields are floats: readings, signals, and then the rest."""
+        readings = [(name, "f8", (len(self.joints),)) for name in READINGS]
+        signals = [(name, "f8") for name in (*self.signal_names, "target_speed")]
+        return new_record([*readings, *signals, *self.estimates])
+
+    def observe(self, position: Array, velocity: Array, effort: Array) -> dict[str, Array]:
+        """The signals of a run of joint states, each of shape (samples, joints)."""
+        rows = np.zeros(len(position), self._sensed_type)
+        rows["position"], rows["velocity"], rows["effort"] = position, velocity, effort
+        for sensed in rows:
+            self.estimate(sensed)
+        return {name: np.array(rows[name], dtype=float) for name in self.signal_names}
+
+    @functools.cached_property
+    def _sensed_type(self) -> np.dtype:
+        return self.new_sensed().base.dtype
+
+    @functools.cached_property
+    def torque_limits(self) -> Array:
+        urdf = Urdf(Path(self.urdf))
+        return np.array([urdf.effort_limit(name) for name in self.motors])
+
+    def rig(self, urdf: Urdf, fidelity: str, rng: np.random.Generator) -> Rig:
+        """The plant of one fidelity. Override this for drives that a URDF cannot describe."""
+        if fidelity == "noisy":
+            for link in urdf.links_with_mass:
+                urdf.scale_link(link, *rng.uniform(1 - self.link_error, 1 + self.link_error, 3))
+        position, velocity = (
+            np.array([values.get(name, 0.0) for name in urdf.moving_joints], dtype=float)
+            for values in (self.start_position, self.start_velocity)
+        )
+        return direct_rig(urdf, self.joints, self.motors, (position, velocity), self.touch_links)
+
+    def draw_rig(self, fidelity: str, disturb: DisturbSection, seed: int) -> Rig:
+        """The plant of one fidelity with `disturb` on top. The seed draws its errors and its ground."""
+        errors, ground = (np.random.default_rng([seed, stream]) for stream in range(2))
+        urdf = Urdf(Path(self.urdf))
+        for link in urdf.links_with_mass:
+            urdf.scale_link(link, mass=disturb.mass_scale, inertia=disturb.mass_scale)
+        if self.torso:
+            urdf.shift_centre(self.torso, disturb.com_shift)
+        urdf.scale_friction(disturb.friction_scale)
+        rig = self.rig(urdf, fidelity, errors)
+        rig.delay += round(disturb.delay / TICK)
+        rig.tiles = rough_ground(disturb.terrain, rig.track_radius, ground)
+        return rig
+
+    def stick_figure(self, position: Array) -> list[Array]:
+        """Polylines of shape (points, 2) in the x-z plane: one from each link to the next, below the base."""
+        import pinocchio
+
+        model, data = self._skeleton
+        configuration = pinocchio.neutral(model)
+        angles = np.array([position[self.joints.index(name)] for name in model.names[1:]])
+        pinocchio.framesForwardKinematics(model, data, pinocchio.integrate(model, configuration, angles))
+        base = min(model.getJointId(name) for name in self.motors) - 1
+        return [
+            np.array([data.oMi[frame.parentJoint].translation, placement.translation])[:, ::2]
+            for frame, placement in zip(model.frames, data.oMf, strict=True)
+            if frame.type == pinocchio.FrameType.BODY and frame.parentJoint >= max(base, 1)
+        ] + [
+            np.array([data.oMi[model.parents[joint]].translation, data.oMi[joint].translation])[:, ::2]
+            for joint in range(max(base, 1) + 1, model.njoints)
+        ]
+
+    @functools.cached_property
+    def _skeleton(self) -> tuple[Any, Any]:
+        import pinocchio
+
+        model = pinocchio.buildModelFromUrdf(str(self.urdf))
+        return model, model.createData()

@@ -1,0 +1,27 @@
+# Reactive stepping on ATRIAS with five gains tuned: Rai et al. (2019), section 5.1.1, in the authors' box.
+name: ATRIAS, reactive stepping, 5 parameters
+
+parameters:
+  speed_gain: {min: 0.0, max: 1.0}          # s: how much further it steps per m/s of excess speed
+  swing_time: {min: 0.1, max: 0.7}          # s
+  distance_gain: {min: 0.0, max: 0.1}       # how much further it steps per m past the stance toe
+  pitch_stiffness: {min: 200, max: 1000}    # N of forward ground force per rad of lean
+  pitch_damping: {min: 50, max: 200}        # N s/rad
+
+optimizer: {strategy: auto, trials: 20, seed: 0}
+
+robot: {model: atrias, policy: reactive, fidelity: noisy}
+
+trial:
+  speed:
+    - {speed: 0.4, steps: 15}
+    - {speed: 1.0, steps: 15}
+    - {speed: 0.2, steps: 15}
+    - {speed: 0.0, steps: 5}
+  cost: tracking
+
+simulation:
+  fidelity: no_boom
+  samples: 20000
+  duration: 3.5
+  features: [seconds, x_end, tilt_mean, speed_mean]
