@@ -1,0 +1,1 @@
+"""The models behind `auto` and the recommendation. They run on NumPy; torch only trains networks."""

@@ -1,0 +1,20 @@
+"""The parts of `auto`. Users get all of them; the ablation benchmark turns them off one by one."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Design:
+    fall_model: bool = True  # off: falls enter the cost model as penalties
+    margin: bool = True  # the simulator's margin as the prior of the fall model
+    simulated_cost: bool = True  # the simulator's cost as the prior of the cost model
+    behaviour: bool = True  # kernels on the simulator's features
+    fading: bool = True  # the hypothesis that the simulator is wrong
+    progress: bool = True  # until something walks, learning from how late each fall came
+    warp: bool = True
+    trend: bool = True  # a quadratic trend under the cost model
+    outliers: bool = True
+    trust_region: bool = True
+
+
+DESIGN = Design()

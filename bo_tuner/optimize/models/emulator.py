@@ -1,0 +1,113 @@
+"""What the simulator would say of any point, learnt from whichever of fell, cost and features its table has."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bo_tuner.optimize.coordinates import coordinates
+from bo_tuner.optimize.models.warp import Warp
+from bo_tuner.optimize.network import Learnt, Network, learn_once
+from bo_tuner.optimize.table_rows import Standardiser, columns, simulated_falls
+from bo_tuner.spec.space import SearchSpace
+from bo_tuner.spec.table import GAIT_SCORE, SimulationTable
+from bo_tuner.spec.trace import Array
+
+RECIPE = 1  # raise it when a change here makes cached networks stale
+HIDDEN = (64, 64)
+SHAKE = 0.04
+COMPONENTS = 3  # of the features
+COST_BEND = 3.0
+LEAST_SHARE_OF_WALKS = 0.25  # in a training batch
+WIDEST_MARGIN = 4.0
+PROBES = 512
+
+
+class Emulator:
+    """Called with coordinates, it gives the columns: margin, cost, and the features' main components.
+
+    The margin, in probit units, is how surely the point walks when its parameters are shaken. The cost is warped,
+    and standardised over the simulator's walks. A column that the table says nothing about is zero.
+    """
+
+    def __init__(self, space: SearchSpace, table: SimulationTable) -> None:
+        walked = ~simulated_falls(table)
+        self.walking_share = float(walked.mean())
+        self.knows_falls = 0 < self.walking_share < 1
+        self.knows_cost = table.cost is not None and walked.sum() > 1 and bool(np.ptp(table.cost[walked]) > 0)
+        cost = np.full(len(table), np.nan)
+        if self.knows_cost and table.cost is not None:
+            low, high = np.quantile(table.cost[walked], [0.001, 0.99])
+            cost[walked] = Warp(np.clip(table.cost[walked], low, high), COST_BEND).targets
+        targets = np.column_stack([walked, cost, _components(table)])
+        self.width = targets.shape[1]
+
+        def learn() -> Learnt:
+            return _learn(coordinates(space, table.points), targets)
+
+        learnt = learn_once(table, "emulator", (RECIPE, SHAKE, space.dimensions), targets, learn)
+        self._network, self._figures = Network(learnt), learnt.figures
+        self.row_outputs: Array = self._outputs(learnt.arrays["row_outputs"].astype(float))
+        self.relevance: Array = learnt.arrays["relevance"]
+
+    def __call__(self, position: Array) -> Array:
+        return self._outputs(self._network(position))
+
+    def _outputs(self, raw: Array) -> Array:
+        margin = (raw[:, 0] - self._figures["logit_offset"]) * self._figures["margin_scale"]
+        raw[:, 0] = self.knows_falls * WIDEST_MARGIN * np.tanh(margin / WIDEST_MARGIN)
+        raw[:, 1] *= self.knows_cost
+        return raw
+
+
+def _components(table: SimulationTable) -> Array:
+    """The leading principal components of the features, each with variance 1."""
+    names = tuple(dict.fromkeys([*table.summaries, *({GAIT_SCORE} & table.features.keys())]))
+    if not names:
+        return np.empty((len(table), 0))
+    values = columns(table, names)
+    values = Standardiser(values)(values)
+    variances, axes = np.linalg.eigh(values.T @ values / len(values))
+    kept = np.flatnonzero(variances > 0.05)[::-1][:COMPONENTS]
+    # Rounded, so that the cache's key does not hang on the last bit of a decomposition.
+    return np.asarray(np.round(values @ axes[:, kept] / np.sqrt(variances[kept]), 4))
+
+
+def _learn(position: Array, targets: Array) -> Learnt:
+    from torch.nn import functional  # a cached emulator needs no torch
+
+    from bo_tuner.optimize.training import Schedule, train
+
+    def loss(outputs: Any, wanted: Any) -> Any:
+        known = ~wanted[:, 1:].isnan()
+        errors = functional.smooth_l1_loss(outputs[:, 1:], wanted[:, 1:].nan_to_num(), reduction="none") * known
+        errors = errors.sum(0) / known.sum(0).clamp(min=1)
+        falls = functional.binary_cross_entropy_with_logits(outputs[:, 0], wanted[:, 0])
+        return falls + 0.5 * errors[0] + 0.2 * errors[1:].sum()
+
+    count, walked = len(position), targets[:, 0] > 0
+    repeats = _repeats_of_walks(walked)
+    rows = np.repeat(np.arange(count), np.where(walked, repeats, 1))
+    steps = int(np.clip(25 * np.sqrt(count), 300, 8000))
+    schedule = Schedule(HIDDEN, steps, rate=1e-2, decay=0.05, shake=SHAKE, sparsity=0.05 / np.sqrt(count))
+    arrays = train("Learning from the simulation", position, targets, rows, loss, schedule)
+    network = Network(Learnt(arrays, {}))
+    outputs = np.vstack([network(chunk) for chunk in np.array_split(position, count // 8192 + 1)])
+    offset = float(np.log(repeats))
+    deep = float(np.quantile(outputs[walked, 0], 0.9)) - offset if walked.any() else 0.0
+    # A logit is 1.7 probits. Where the simulator is never in doubt, its surest walkers set the scale.
+    figures = {"logit_offset": offset, "margin_scale": 1 / max(1.7, deep / 3)}
+    relevance = _relevance(network, position[np.argsort(~walked, kind="stable")[:PROBES]])
+    return Learnt(arrays | {"row_outputs": outputs.astype(np.float32), "relevance": relevance}, figures)
+
+
+def _repeats_of_walks(walked: NDArray[np.bool_]) -> int:
+    wanted = LEAST_SHARE_OF_WALKS / (1 - LEAST_SHARE_OF_WALKS) * (~walked).sum() / max(walked.sum(), 1)
+    return int(np.clip(wanted, 1, 20))
+
+
+def _relevance(network: Network, probes: Array) -> Array:
+    """How much each coordinate decides who walks, with a mean square of 1. None is ruled out."""
+    base = network(probes)[:, 0]
+    effects = np.array([np.mean((network(probes + step)[:, 0] - base) ** 2) for step in 0.05 * np.eye(probes.shape[1])])
+    return np.asarray(np.sqrt(0.25 + 0.75 * (effects + 1e-12) / (effects + 1e-12).mean()))

@@ -1,0 +1,107 @@
+"""Will it walk? Gaussian process classifiers under several hypotheses, averaged by their evidence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
+
+from bo_tuner.optimize.models.covariance import Covariance, Linear, LogNormal, Matern
+from bo_tuner.optimize.models.design import DESIGN, Design
+from bo_tuner.optimize.models.inputs import Inputs
+from bo_tuner.optimize.models.posterior import Posterior, whitener
+from bo_tuner.spec.trace import Array
+
+SWEEPS = 12
+NEGLIGIBLE_WEIGHT = 1e-3
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A point walks if offset + trust * margin + a draw from the covariance + standard normal noise > 0."""
+
+    chance: float
+    covariance: Covariance
+    offset: float
+    trust: float = 0.0
+
+
+class FallModel:
+    def __init__(self, inputs: Inputs, rows: Array, fell: NDArray[np.bool_], design: Design = DESIGN) -> None:
+        self._inputs = inputs
+        fitted = []
+        for hypothesis in _hypotheses(inputs, design):
+            values = np.zeros(hypothesis.covariance.size)
+            gram = hypothesis.covariance.between(values, rows, rows)
+            targets, noise, evidence = propagate(gram, self._prior_mean(hypothesis, rows), np.where(fell, -1.0, 1.0))
+            posterior = Posterior(hypothesis.covariance, values, rows, targets, noise)
+            fitted.append((hypothesis, posterior, evidence + np.log(hypothesis.chance)))
+        total = logsumexp([weight for *_, weight in fitted])
+        self._parts = [(hypothesis, posterior, np.exp(weight - total)) for hypothesis, posterior, weight in fitted]
+        self.trust = float(sum(weight for hypothesis, _, weight in self._parts if hypothesis.trust))
+        self._parts = [part for part in self._parts if part[2] > NEGLIGIBLE_WEIGHT]
+
+    def walk_chance(self, rows: Array) -> Array:
+        chance = np.zeros(len(rows))
+        for hypothesis, posterior, weight in self._parts:
+            mean, variance = posterior.at(rows)
+            chance += weight * ndtr((mean + self._prior_mean(hypothesis, rows)) / np.sqrt(1 + variance))
+        return np.clip(chance / sum(weight for *_, weight in self._parts), 1e-12, 1.0)
+
+    def _prior_mean(self, hypothesis: Hypothesis, rows: Array) -> Array:
+        margin = rows[:, self._inputs.margin.start] if hypothesis.trust else np.zeros(len(rows))
+        return hypothesis.offset + hypothesis.trust * margin
+
+
+def propagate(gram: Array, prior_mean: Array, signs: Array) -> tuple[Array, Array, float]:
+    """Expectation propagation for a probit likelihood, all sites at once (Rasmussen and Williams, section 3.6).
+
+    Returns the Gaussian observations that stand in for the signs, less the prior mean, their variances, and the
+    log evidence.
+    """
+    if not len(signs):
+        return np.empty(0), np.empty(0), 0.0
+    precision, shift = np.full(len(signs), 1e-4), np.zeros(len(signs))
+    for sweep in range(SWEEPS + 1):
+        noise, targets = 1 / precision, shift / precision
+        root = whitener(gram + np.diag(noise))
+        whitened = root @ targets
+        left_out = 1 / np.einsum("ij,ij->j", root, root)
+        mean, variance = targets - root.T @ whitened * left_out, np.maximum(left_out - noise, 1e-9)
+        spread = np.sqrt(1 + variance)
+        z = signs * (mean + prior_mean) / spread
+        log_chance = log_ndtr(z)
+        ratio = np.exp(-z * z / 2 - log_chance) / np.sqrt(2 * np.pi)
+        shrink = ratio * (z + ratio) / (1 + variance)
+        wanted = np.maximum(shrink / (1 - variance * shrink), 1e-4)
+        wanted_shift = wanted * mean + signs * ratio / spread * (1 + variance * wanted)
+        if sweep == SWEEPS or (sweep and np.abs(wanted_shift - shift).max() < 0.01):
+            break
+        precision, shift = precision + 0.7 * (wanted - precision), shift + 0.7 * (wanted_shift - shift)
+    sites = log_chance + np.log(left_out) / 2 + (targets - mean) ** 2 / left_out / 2
+    return targets, noise, float(sites.sum() + np.log(root.diagonal()).sum() - whitened @ whitened / 2)
+
+
+def _hypotheses(inputs: Inputs, design: Design) -> list[Hypothesis]:
+    emulator, root = inputs.emulator, np.sqrt(len(inputs.space))
+    informed = emulator is not None and design.margin
+    level = Linear(inputs.constant, LogNormal(4.0))
+    alone = []
+    for length in (0.2, 0.5):
+        covariance = Covariance([Matern(inputs.position, LogNormal(9.0), LogNormal(length * root)), level])
+        # Even a simulator that is wrong about where the robot walks hints at how rare walking is.
+        share = np.clip(emulator.walking_share, 0.01, 0.5) if emulator else 0.5
+        alone.append(Hypothesis(0.05, covariance, float(ndtri(share) * np.sqrt(14.0))))
+    if emulator is None or not informed:
+        return alone
+    trusting = []
+    for chance, variance, offset in ((0.45, 1.0, -0.5), (0.45, 6.0, -2.0)):
+        terms: list[Linear | Matern] = [
+            Matern(inputs.position, LogNormal(variance), LogNormal(0.3 * root), relevance=emulator.relevance),
+            Linear(inputs.constant, LogNormal(1.0)),
+            Linear(inputs.margin, LogNormal(0.05)),
+        ]
+        if design.behaviour:
+            terms.append(Matern(inputs.behaviour, LogNormal(variance / 2), LogNormal(2.5)))
+        trusting.append(Hypothesis(chance, Covariance(terms), offset, trust=1.0))
+    return trusting + alone if design.fading else trusting

@@ -1,0 +1,32 @@
+"""The columns that describe a point to the models: its coordinates, and what the simulator would say of it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bo_tuner.optimize.coordinates import column_owners, coordinates
+from bo_tuner.spec.space import SearchSpace
+from bo_tuner.spec.trace import Array
+
+if TYPE_CHECKING:
+    from bo_tuner.optimize.models.emulator import Emulator
+
+
+class Inputs:
+    def __init__(self, space: SearchSpace, emulator: "Emulator | None" = None) -> None:
+        self.space, self.emulator = space, emulator
+        width = len(column_owners(space))
+        self.position = slice(0, width)
+        self.squares = slice(width, 2 * width)
+        self.bowl = slice(2 * width, 2 * width + 1)
+        self.constant = slice(2 * width + 1, 2 * width + 2)
+        # The emulator's outputs, if there is one.
+        self.margin = slice(2 * width + 2, 2 * width + 3)
+        self.cost = slice(2 * width + 3, 2 * width + 4)
+        self.behaviour = slice(2 * width + 2, 2 * width + 2 + (emulator.width if emulator else 0))
+
+    def __call__(self, points: Array) -> Array:
+        position = coordinates(self.space, points)
+        squares = position * position
+        blocks = [position, squares, squares.sum(axis=1, keepdims=True), np.ones((len(points), 1))]
+        return np.hstack([*blocks, self.emulator(position)] if self.emulator else blocks)

@@ -1,0 +1,122 @@
+"""The strategies by name, and what each needs. Importing this loads no torch."""
+
+import importlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from bo_tuner.optimize.plugin import PluginStrategy
+from bo_tuner.optimize.strategy import Problem, Strategy
+from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError, suggest
+from bo_tuner.spec.plugins import load_plugin
+from bo_tuner.spec.table import DUTY_FACTORS, GAIT_SCORE, SimulationTable
+
+KEY = "optimizer.strategy"
+
+
+@dataclass(frozen=True)
+class Needs:
+    table: Literal["no", "optional", "required"] = "no"
+    full_length: bool = False  # rollouts as long as a trial, since it takes their cost at face value
+    cost: bool = False
+    summaries: bool = False
+    gait: tuple[str, ...] = ()  # features that exist only where steps are measured
+
+
+@dataclass(frozen=True)
+class Entry:
+    maker: str
+    needs: Needs = Needs()
+    options: tuple[tuple[str, Any], ...] = ()
+
+
+_GAIT = Needs("required", gait=(GAIT_SCORE,))
+_SUMMARIES = Needs("required", summaries=True)
+_MAP = Needs("required", full_length=True, cost=True, gait=DUTY_FACTORS)
+
+STRATEGIES = {
+    "auto": Entry("auto:Auto", Needs("optional")),
+    "se": Entry("paper.plain:SquaredExponential"),
+    "dog": Entry("paper.informed:GaitScore", _GAIT),
+    "dog_adjusted": Entry("paper.informed:GaitScore", _GAIT, (("adjustment", "append"),)),
+    "dog_adjusted_v2": Entry("paper.informed:GaitScore", _GAIT, (("adjustment", "subtract"),)),
+    "trajnn": Entry("paper.informed:Trajectory", _SUMMARIES),
+    "trajnn_adjusted": Entry("paper.informed:Trajectory", _SUMMARIES, (("adjustment", "append"),)),
+    "cost_prior": Entry("paper.cost_prior:CostPrior", Needs("required", full_length=True, cost=True)),
+    "ite": Entry("paper.ite:TrialAndError", _MAP),
+    "ite_kernel_only": Entry("paper.ite:TrialAndError", _MAP, (("cost_prior", False),)),
+    "sim_ranking": Entry("designs:SimulatorRanking", Needs("required", cost=True)),
+    "matern_lcb": Entry("paper.crebolder:MaternLcb"),
+    "cmaes": Entry("evolution:CmaEs"),
+    "hybrid": Entry("paper.crebolder:Hybrid"),
+    "lhs": Entry("designs:LatinHypercube"),
+    "random": Entry("designs:Random"),
+}
+
+
+def needs(name: str) -> Needs:
+    """A user's own strategy gets the table if the study has one."""
+    return Needs("optional") if ":" in name else _entry(name, KEY).needs
+
+
+def check_strategy_name(config: StudyConfig) -> None:
+    """Refuse what can be refused before anything is simulated."""
+    name, key = config.optimizer.strategy, f"{config.source.label}: {KEY}"
+    if ":" in name:
+        _plugin(name, config.source.folder, key)
+    elif _entry(name, key).needs.table == "required" and config.simulation is None:
+        raise InputError(f"{key}: {_no_table(name)}")
+
+
+def check_strategy(config: StudyConfig, table: SimulationTable | None) -> None:
+    """With no table, this checks only the study file."""
+    check_strategy_name(config)
+    if table is not None:
+        _check_table(config.optimizer.strategy, table, f"{config.source.label}: {KEY}")
+
+
+def make_strategy(name: str, problem: Problem, folder: Path = Path()) -> Strategy:
+    """Trains whatever the strategy learns from the table, unless the table's cache has it."""
+    if ":" in name:
+        return PluginStrategy(name, _plugin(name, folder, KEY), problem)
+    entry = _entry(name, KEY)
+    if problem.table is not None:
+        _check_table(name, problem.table, KEY)
+    elif entry.needs.table == "required":
+        raise InputError(f"{KEY}: {_no_table(name)}")
+    module, _, maker = entry.maker.partition(":")
+    strategy: Strategy = getattr(importlib.import_module(f"{__package__}.{module}"), maker)(
+        problem, **dict(entry.options)
+    )
+    return strategy
+
+
+def _entry(name: str, key: str) -> Entry:
+    if name not in STRATEGIES:
+        raise InputError(f"{key}: there is no strategy '{name}'. {suggest(name, STRATEGIES)}")
+    return STRATEGIES[name]
+
+
+def _plugin(name: str, folder: Path, key: str) -> Any:
+    maker = load_plugin(name, folder, key)
+    if not callable(maker):
+        raise InputError(f"{key}: {name} must be a class or function that takes a Problem and returns a strategy")
+    return maker
+
+
+def _no_table(name: str) -> str:
+    return f"{name} learns from a simulator, and the study has no simulation section. Add one, or use auto"
+
+
+def _check_table(name: str, table: SimulationTable, key: str) -> None:
+    wanted = needs(name)
+    if missing := [feature for feature in wanted.gait if feature not in table.features]:
+        raise InputError(
+            f"{key}: {name} needs a gait, and the simulation has no {' or '.join(missing)}. Give that column, or "
+            "return a Trace from the simulator and name its feet in trial.steps.contacts. auto needs no gait"
+        )
+    if wanted.cost and table.cost is None:
+        raise InputError(f"{key}: {name} needs simulated costs, and the simulation has no cost column")
+    if wanted.summaries and not table.summaries:
+        raise InputError(f"{key}: {name} learns the simulation's features, and it has none. See simulation.features")
