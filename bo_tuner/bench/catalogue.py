@@ -1,0 +1,24 @@
+"""The shipped benchmarks by name. Listing them imports nothing."""
+
+import importlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bo_tuner.bench.benchmark import Benchmark
+
+# Each is `module:function` in this package, which takes the `--set` options and returns a Benchmark.
+BENCHMARKS = {
+    "atrias_5d": ("rai:five_gains", "ATRIAS, 5 gains of reactive stepping (Rai et al., section 5.1.1)"),
+    "atrias_9d": ("rai:nine_gains", "ATRIAS, 9 gains of reactive stepping (sections 5.1.2 and 5.1.3)"),
+    "biped_nmc": ("rai:neuromuscular", "7-link biped, 16 reflex gains, on two costs (section 5.2)"),
+    "atrias_vnmc": ("rai:virtual_neuromuscular", "ATRIAS, 50 reflex gains, from two simulators (section 5.3)"),
+}
+
+
+def load_benchmark(name: str, overrides: Sequence[str]) -> "Benchmark":
+    """A shipped benchmark, or else the study of that name."""
+    module, _, function = BENCHMARKS.get(name, ("any_study:of_study",))[0].partition(":")
+    maker = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    benchmark: Benchmark = maker(overrides) if name in BENCHMARKS else maker(name, overrides)
+    return benchmark

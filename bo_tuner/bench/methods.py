@@ -1,0 +1,64 @@
+"""What can be compared: the product's strategies, and methods that exist only as yardsticks."""
+
+import importlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from bo_tuner.optimize import registry
+from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
+from bo_tuner.optimize.strategy import Observation, Problem, Proposal, Strategy
+from bo_tuner.spec.compiled import source_digest
+from bo_tuner.spec.errors import InputError, suggest
+from bo_tuner.spec.plugins import load_plugin
+from bo_tuner.spec.trace import Array
+
+CENTRE = "centre"
+
+# Each is `module:class` in this package, which takes a Problem and is a Strategy. It is asked in order, so it may
+# keep state.
+YARDSTICKS = {
+    CENTRE: Entry("methods:Centre"),
+}
+
+
+class Centre:
+    """The middle of the box, which gives the task away if the box was drawn around good gains."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._point = np.full(len(problem.space), 0.5)
+
+    def propose(
+        self, history: Sequence[Observation], pending: Sequence[Array] = (), skipped: Sequence[Array] = ()
+    ) -> Proposal:
+        return Proposal(self._point)
+
+
+def method_needs(name: str) -> Needs:
+    if name in YARDSTICKS:
+        return YARDSTICKS[name].needs
+    if ":" not in name and name not in STRATEGIES:
+        raise InputError(f"--strategies: there is no '{name}'. {suggest(name, [*STRATEGIES, *YARDSTICKS])}")
+    return registry.needs(name)
+
+
+def make_method(name: str, problem: Problem, folder: Path) -> Strategy:
+    if name not in YARDSTICKS:
+        return registry.make_strategy(name, problem, folder)
+    module, _, maker = YARDSTICKS[name].maker.partition(":")
+    strategy: Strategy = getattr(importlib.import_module(f"{__package__}.{module}"), maker)(
+        problem, **dict(YARDSTICKS[name].options)
+    )
+    return strategy
+
+
+def method_digest(name: str, folder: Path) -> str:
+    """Changes with the method's code and options."""
+    if ":" in name:
+        load_plugin(name, folder, "--strategies")
+        return source_digest(name.partition(":")[0])
+    package, entry = (__package__, YARDSTICKS[name]) if name in YARDSTICKS else (registry.__package__, STRATEGIES[name])
+    module = f"{package}.{entry.maker.partition(':')[0]}"
+    importlib.import_module(module)
+    return f"{'' if name == CENTRE else source_digest(module)} {entry.maker} {entry.options}"

@@ -1,0 +1,40 @@
+"""A benchmark's results as text and plots."""
+
+from collections.abc import Sequence
+
+from bo_tuner.bench.benchmark import Benchmark
+from bo_tuner.bench.results import ResultFolder, Results
+from bo_tuner.bench.runs import Run
+from bo_tuner.bench.summary import LEGEND, task_summary
+from bo_tuner.spec.console import log
+from bo_tuner.spec.errors import InputError
+
+
+def stored_results(benchmark: Benchmark, out: ResultFolder, methods: Sequence[str] | None) -> Results:
+    """Whichever code made them. Of a method's runs, those with the most common budget and way of stopping."""
+    results: Results = {}
+    for task in benchmark.tasks:
+        found = out.methods(task.name)
+        for method in methods or dict.fromkeys([*benchmark.methods, *found]):
+            kinds: dict[tuple[int, bool], list[Run]] = {}
+            for run in out.read(task.name, method):
+                kinds.setdefault((run.trials, run.stopped_at_walk), []).append(run)
+            if kinds:
+                results.setdefault(task.name, {})[method] = max(kinds.values(), key=len)
+    if not results:
+        raise InputError(f"--out {out.path}: no runs of this benchmark are stored there")
+    return results
+
+
+def report(benchmark: Benchmark, results: Results, out: ResultFolder) -> str:
+    """Markdown. It draws the plots too."""
+    if benchmark.report:
+        return benchmark.report(results)
+    from bo_tuner.bench.plots import plot_task
+
+    for name, methods in results.items():
+        plot_task(name, methods, out.path / f"{name}.png")
+    log.info("Plots: %s", ", ".join(str(out.path / f"{name}.png") for name in results))
+    tables = [task_summary(name, methods, benchmark.paper.get(name)) for name, methods in results.items()]
+    remarks = dict.fromkeys(remark for task in benchmark.tasks for remark in task.remarks())
+    return "\n\n".join([*tables, " ".join([LEGEND, *remarks])])

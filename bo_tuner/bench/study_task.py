@@ -1,0 +1,82 @@
+"""A study as a benchmark's task."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict
+from functools import cache, cached_property
+
+from bo_tuner.bench.remembered import remembered
+from bo_tuner.bench.task import Task
+from bo_tuner.rollouts.identity import dataset_key
+from bo_tuner.rollouts.inputs import digest
+from bo_tuner.rollouts.rehearsal import TrialRunner, trial_runner
+from bo_tuner.rollouts.tables import simulation_table
+from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.simulation_section import SimulationSection
+from bo_tuner.spec.space import SearchSpace
+from bo_tuner.spec.table import SimulationTable
+
+
+class StudyTask(Task):
+    """Its `baseline`, `seed` and `strategy` play no part."""
+
+    def __init__(self, config: StudyConfig, name: str | None = None) -> None:
+        if config.robot is None and not (config.simulation and config.simulation.function):
+            raise InputError(f"{config.source.label}: a benchmark needs robot or simulation.function to run trials on")
+        self._config = config
+        self.name = re.sub(r"[^\w-]+", "_", name or config.title)[:100]
+        self.trials, self.max_step = config.optimizer.trials, config.optimizer.max_step
+
+    @property
+    def space(self) -> SearchSpace:
+        return self._config.space
+
+    def table(self, full_length: bool) -> SimulationTable | None:
+        return simulation_table(self._config, full_length=full_length)
+
+    def plant(self, seed: int) -> TrialRunner:
+        config = self._config
+        robot = config.robot and config.robot.replace(backend="mujoco")
+        config = config.replace(optimizer=config.optimizer.replace(seed=seed), robot=robot)
+        if self._own_references():
+            return trial_runner(config)
+        runner = cache(lambda: trial_runner(config))  # a run whose trials are all remembered builds no plant
+        return remembered(lambda parameters, noise: runner()(parameters, noise), f"{self.fingerprint()}-{seed}")
+
+    def fingerprint(self) -> str:
+        return self._fingerprint
+
+    def remarks(self) -> list[str]:
+        if self._config.robot:
+            return []
+        return ["Trials ran on the simulator itself, with other seeds, which flatters the strategies that trust it."]
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        config, robot = self._config, self._config.robot
+        assert robot or config.simulation
+        # The plant is described as a simulator would be. `duration` is the window of a trial's features.
+        window = config.simulation and config.simulation.duration
+        simulation = SimulationSection(fidelity=robot.fidelity, duration=window) if robot else config.simulation
+        parts = [
+            dataset_key(config.replace(simulation=simulation)),
+            robot and robot.disturb.model_dump(),
+            config.trial.model_dump(mode="json", include={"cost"}),
+        ]
+        if self._own_references():
+            # What a user's code depends on is not known here, so it is judged by its folder and by what it does.
+            parts += [digest(path) for path in sorted(config.source.folder.glob("*.py"))]
+            parts += self._repeatable_outcomes()
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+    def _own_references(self) -> list[str]:
+        config = self._config
+        plant = [config.robot.model, config.robot.policy] if config.robot else [":simulation.function"]
+        return [name for name in (*plant, config.trial.cost) if isinstance(name, str) and ":" in name]
+
+    def _repeatable_outcomes(self) -> list[str]:
+        run, centre = self.plant(0), self.space.decode([0.5] * len(self.space))
+        first, second = (json.dumps(asdict(run(centre, 0))) for _ in range(2))
+        return [first] if first == second else []

@@ -1,0 +1,42 @@
+"""What strategies are compared on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from bo_tuner.optimize.strategy import Observation
+from bo_tuner.rollouts.rehearsal import TrialRunner
+from bo_tuner.spec.space import SearchSpace
+from bo_tuner.spec.table import SimulationTable
+
+
+class Task(ABC):
+    """A search space, a family of plants and perhaps a simulator. It is pickled to reach the workers."""
+
+    name: str  # also its folder among the results
+    trials: int
+    max_step: float | None = None
+    fresh_trials = 3  # on which a recommendation is judged
+
+    @property
+    @abstractmethod
+    def space(self) -> SearchSpace: ...
+
+    @abstractmethod
+    def plant(self, seed: int) -> TrialRunner:
+        """The plant of run `seed`, with that run's own errors: `run(parameters, noise_seed)`."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Changes with whatever changes a trial's outcome, so that stored runs are known to be out of date."""
+
+    def table(self, full_length: bool) -> SimulationTable | None:
+        return None
+
+    def details(self, seed: int, history: Sequence[Observation]) -> dict[str, Any]:
+        """Anything else to store with a run, as JSON. No strategy sees it."""
+        return {}
+
+    def remarks(self) -> list[str]:
+        """What a reader of the results must know."""
+        return []
