@@ -4,9 +4,9 @@ import sys
 
 import typer
 
-from bo_tuner.cli import analysing, benchmarking, simulating
+from bo_tuner.cli import analysing, benchmarking, checking, records, robot_side, simulating, tuning
 from bo_tuner.spec.console import show_log, warn
-from bo_tuner.spec.errors import BoTunerError, InputError
+from bo_tuner.spec.errors import BoTunerError, exit_code, missing_module
 
 app = typer.Typer(
     help="Tune a robot's controller by Bayesian optimisation.",
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (simulating, analysing, benchmarking):
+for group in (checking, simulating, tuning, records, analysing, benchmarking, robot_side):
     app.add_typer(group.commands)
 
 
@@ -24,4 +24,7 @@ def main() -> None:
         app()
     except (BoTunerError, OSError) as error:
         warn(f"error: {error}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(exit_code(error))
+    except ModuleNotFoundError as error:
+        warn(f"error: {missing_module(error)}")
+        sys.exit(2)

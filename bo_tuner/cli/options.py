@@ -3,6 +3,7 @@
 import functools
 import inspect
 import json
+import re
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError
 
 
 class Format(StrEnum):
@@ -19,6 +21,14 @@ class Format(StrEnum):
     json = "json"
 
 
+def ros_name(text: str) -> str:
+    name = f"/{text.strip('/')}"
+    if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", name, re.ASCII):
+        raise InputError(f"'{text}' is not a ROS name, such as /legs/controller")
+    return name
+
+
+Namespace = Annotated[str, typer.Option(callback=ros_name, help="The ROS namespace of our nodes.")]
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or a shipped study's name.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The study's folder. An existing one resumes.")]

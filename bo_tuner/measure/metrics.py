@@ -3,6 +3,7 @@
 import numpy as np
 
 from bo_tuner.measure.referee import Referee
+from bo_tuner.measure.windows import mean, signals_between
 from bo_tuner.spec.scoring_section import ScoringSection
 from bo_tuner.spec.trace import Trace
 
@@ -12,7 +13,7 @@ SHORTEST_DISTANCE = 0.01  # m; keeps the cost of transport finite on the spot
 def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: float) -> dict[str, float]:
     start = min(rules.settle, end)
     duration = end - start
-    measured = Trace({name: signal for name, signal in trace.between(start, end).items() if len(signal.time)})
+    measured = signals_between(trace, start, end)
     touchdowns = referee.touchdowns[(referee.touchdowns > start) & (referee.touchdowns <= end)]
     metrics = {"duration": duration}
     if rules.steps:
@@ -21,7 +22,7 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
         x = trace["x"]
         metrics["distance"] = float(x.at(end) - x.at(start))
     elif "speed" in measured:
-        metrics["distance"] = measured["speed"].values.mean() * duration
+        metrics["distance"] = mean(measured["speed"].values) * duration
     if "distance" in metrics:
         metrics["mean_speed"] = metrics["distance"] / duration if duration > 0 else 0.0
     if rules.speed is not None:
@@ -29,13 +30,13 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
         if len(touchdowns) and "x" in measured:
             edges = np.unique([start, *touchdowns])
             errors = np.diff(trace["x"].at(edges)) / np.diff(edges) - referee.targets(edges[1:])
-            metrics["speed_error"] = np.sqrt(np.mean(errors**2))
+            metrics["speed_error"] = np.sqrt(mean(errors**2))
         elif "speed" in measured:
             time, speeds = measured["speed"]
-            metrics["speed_error"] = np.sqrt(np.mean((speeds - referee.targets(time)) ** 2))
+            metrics["speed_error"] = np.sqrt(mean((speeds - referee.targets(time)) ** 2))
     if "power_per_weight" in measured and "distance" in metrics:
-        work = measured["power_per_weight"].values.mean() * duration
+        work = mean(measured["power_per_weight"].values) * duration
         metrics["cost_of_transport"] = work / max(abs(metrics["distance"]), SHORTEST_DISTANCE)
     if "saturated" in measured:
-        metrics["saturated_share"] = measured["saturated"].values.mean()
+        metrics["saturated_share"] = mean(measured["saturated"].values)
     return {name: float(value) for name, value in metrics.items()}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bo_tuner.measure import watch as compiled_watch
+from bo_tuner.measure.windows import plain
 from bo_tuner.spec.scoring_section import ScoringSection
 from bo_tuner.spec.trace import Array, Trace
 
@@ -21,7 +22,7 @@ class Referee:
         """Take in new samples. The trial has been followed up to `now` seconds."""
         for index, name in enumerate(self._names):
             if name in chunk:
-                time, values = (np.require(part, requirements=("C", "W")) for part in chunk[name])
+                time, values = map(plain, chunk[name])
                 compiled_watch.watch_samples(self._watch, index, time, values)
         self._verdict = compiled_watch.judge(self._watch, now)
 

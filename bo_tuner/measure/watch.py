@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bo_tuner.spec.compiled import compiled
+from bo_tuner.spec.compiled import compiled, per_tick
 from bo_tuner.spec.scoring_section import ScoringSection, Segment
 from bo_tuner.spec.trace import Array
 
@@ -88,7 +88,7 @@ def new_watch(rules: ScoringSection, signal_names: Sequence[str], cut_off: float
     )
 
 
-@compiled
+@per_tick
 def watch_samples(watch: Watch, index: int, time: Array, values: Array) -> None:
     """Take in the next samples of signal number `index`. A value that is not a number is out of limits."""
     signal = watch.signals[index]
@@ -108,7 +108,7 @@ def watch_samples(watch: Watch, index: int, time: Array, values: Array) -> None:
                 _add_touchdown(watch, now)
 
 
-@compiled
+@per_tick
 def _add_touchdown(watch: Watch, now: float) -> None:
     place = watch.step_count[0]
     if place == len(watch.touchdowns):

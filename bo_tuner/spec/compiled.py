@@ -19,8 +19,17 @@ def compiled(function: Function) -> Function:
 
     Numba's cache misses an edit to a callee in another file, so the cache's name holds a digest of those files.
     """
+    return _compile(function)
+
+
+def per_tick(function: Function) -> Function:
+    """`compiled`, for code that makes no array. Inlined and with no reference counts, it runs twice as fast."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
     function.__qualname__ += f"_{source_digest(function.__module__)[:12]}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """The errors that users see."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
@@ -19,3 +20,16 @@ def suggest(wrong: str, valid: Iterable[str]) -> str:
     if nearest:
         return f"Did you mean '{by_lower_case[nearest[0]]}'?"
     return f"Valid: {', '.join(by_lower_case.values()) or 'none'}."
+
+
+def exit_code(error: Exception) -> int:
+    """A path that cannot be used is bad input too. A full disk is not."""
+    bad_path = FileNotFoundError | FileExistsError | IsADirectoryError | NotADirectoryError | PermissionError
+    return 2 if isinstance(error, InputError | bad_path) else 1
+
+
+def missing_module(error: ModuleNotFoundError) -> str:
+    return (
+        f"{sys.executable} cannot import {error.name}. Install bo_tuner's dependencies for that interpreter. "
+        "colcon's scripts use the interpreter that built them, so build with your venv's: python3 -m colcon build"
+    )

@@ -26,9 +26,9 @@ def meaning_of(config: StudyConfig) -> dict[str, Any]:
             }
             for name, entry in config.parameters.items()
         },
-        "the rehearsal's simulation.function": config.source.rehearsal
-        and config.simulation
-        and config.simulation.function
+        "the rehearsal's simulation.function": (
+            config.source.rehearsal and config.simulation and config.simulation.function
+        )
         or None,
         "the code of trial.cost": _cost_digest(config),
     }

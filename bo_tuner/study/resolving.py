@@ -5,19 +5,55 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner.optimize.registry import check_strategy, needs
+from bo_tuner.spec.assignment import ANY_NODE, assignments
 from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError, suggest
 from bo_tuner.spec.loading import load_config
 from bo_tuner.spec.table import SimulationTable
 
 
 def load_study(study: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> StudyConfig:
     config = load_config(study, overrides)
-    needs(config.optimizer.strategy)
+    check_strategy(config, None)
     if config.robot is None:
         return config
-    from bo_tuner.robots.registry import with_robot_defaults
+    from bo_tuner.control.policies import load_policy
+    from bo_tuner.robots.registry import load_robot, with_robot_defaults
 
-    return with_robot_defaults(config)
+    config, robot = with_robot_defaults(config), load_robot(config)
+    load_policy(config, robot)
+    if sorted(config.hardware.command_joints or robot.motors) != sorted(robot.motors):
+        raise InputError(f"{config.source.label}: hardware.command_joints: list each of {', '.join(robot.motors)}")
+    return config
+
+
+def check_runnable(config: StudyConfig) -> None:
+    """Refuse a study that the Python API could use, but the nodes could not."""
+    if ANY_NODE in assignments(config, dict.fromkeys(config.parameters)):
+        raise InputError(f"{config.source.label}: controller.node: name the node that has the parameters, or a robot")
+    check_signals(config)
+
+
+def check_signals(config: StudyConfig) -> None:
+    """Refuse rules that a live trial could not be measured by."""
+    from bo_tuner.measure.messages import readers_by_topic
+    from bo_tuner.measure.scorer import Scorer
+    from bo_tuner.robots.registry import load_robot
+
+    label = config.source.label
+    try:
+        names = [name for readers in readers_by_topic(config.trial).values() for name in readers]
+    except InputError as error:
+        raise InputError(f"{label}: trial.signals: {error}") from None
+    own = load_robot(config).signal_names if config.robot else ()
+    if taken := [name for name in names if name in own]:
+        raise InputError(f"{label}: trial: the robot's joint states already give the signal '{taken[0]}'")
+    if unknown := [name for name in config.trial.start_when if name not in (*names, *own)]:
+        hint = suggest(unknown[0], [*names, *own])
+        raise InputError(f"{label}: trial.start_when: there is no signal '{unknown[0]}'. {hint}")
+    if config.trial.target and config.trial.speed is None:
+        raise InputError(f"{label}: trial.target: there is no trial.speed to publish on it")
+    Scorer(config).check_signals([*names, *own])
 
 
 def table_for(config: StudyConfig) -> SimulationTable | None:

@@ -20,7 +20,7 @@ from bo_tuner.study.history import best_trial
 from bo_tuner.study.meaning import changes, meaning_of
 from bo_tuner.study.proposer import Proposer
 from bo_tuner.study.resolving import load_study
-from bo_tuner.study.store import Store
+from bo_tuner.study.store import Store, StoredStudy
 
 
 class Study:
@@ -56,21 +56,26 @@ class Study:
         self.close()
 
     @property
+    def stored(self) -> StoredStudy:
+        """The record itself, for reading only."""
+        return self._store.content
+
+    @property
     def uuid(self) -> str:
-        return self._store.content.uuid
+        return self.stored.uuid
 
     @property
     def config(self) -> StudyConfig:
-        return self._store.content.config
+        return self.stored.config
 
     @property
     def trials(self) -> list[Trial]:
-        return [_own_copy(trial) for trial in self._store.content.trials]
+        return [_own_copy(trial) for trial in self.stored.trials]
 
     @property
     def finished(self) -> bool:
         """Whether the budget of trials is spent, and no confirmation is owed. `ask` goes on regardless."""
-        return self._store.content.remaining == 0
+        return self.stored.remaining == 0
 
     @property
     def advice(self) -> str:
@@ -89,7 +94,7 @@ class Study:
         """`count` open trials, for several robots at once: those still open, then new ones."""
         if count < 1:
             raise InputError(f"a batch has at least one trial, not {count}")
-        while len(batch := [trial for trial in self._store.content.trials if trial.state == "open"]) < count:
+        while len(batch := [trial for trial in self.stored.trials if trial.state == "open"]) < count:
             self._store.add_proposal(*self._proposer.next_trial())
         return [_own_copy(trial) for trial in batch[:count]]
 
@@ -128,7 +133,7 @@ class Study:
         if differing:
             name = differing[0]
             raise InputError(f"{name} is fixed at {space.fixed[name]!r} here, and was {parameters[name]!r} there")
-        trial = Trial(len(self._store.content.trials) + 1, space.typed(parameters), origin="carried")
+        trial = Trial(len(self.stored.trials) + 1, space.typed(parameters), origin="carried")
         self._store.add_proposal(
             trial, None, checked_outcome(outcome.cost, outcome.fell, outcome.metrics, outcome.reason)
         )
@@ -139,15 +144,15 @@ class Study:
         best = self.best()
         if best is None:
             raise InputError(f"{self.folder}: no trial has walked, so there is nothing to confirm")
-        self._store.add_requests(best.parameters, count - self._store.content.confirming)
-        for trial in self._store.content.trials:
+        self._store.add_requests(best.parameters, count - self.stored.confirming)
+        for trial in self.stored.trials:
             if trial.state == "open" and trial.origin != "confirm":
                 self.void(trial.id, "put off for a confirmation")
         return best
 
     def record(self, result: Result) -> bool:
         """Store what a trial manager reported. Returns False for a duplicate or a foreign id."""
-        trials = self._store.content.trials
+        trials = self.stored.trials
         if result.uuid != self.uuid or not 1 <= result.trial_id <= len(trials):
             return False
         state = trials[result.trial_id - 1].state
@@ -163,14 +168,14 @@ class Study:
         return True
 
     def trial(self, trial_id: int) -> Trial:
-        trials = self._store.content.trials
+        trials = self.stored.trials
         if trial_id not in range(1, len(trials) + 1):
             raise InputError(f"{self.folder}: there is no trial {trial_id!r}; the study has {len(trials)}")
         return _own_copy(trials[int(trial_id) - 1])
 
     def best(self) -> Trial | None:
         """The recommended trial, which never is a fall."""
-        best = best_trial(self.config.space, self._store.content.trials)
+        best = best_trial(self.config.space, self.stored.trials)
         return _own_copy(best[0]) if best else None
 
     def _open_trial(self, trial_id: int) -> None:
@@ -190,7 +195,7 @@ class Study:
                 outbox.remove(result.trial_id)
 
     def _adopt(self, config: StudyConfig, meaning: dict[str, Any]) -> None:
-        stored = self._store.content
+        stored = self.stored
         changed = changes(stored.meaning, meaning)
         if changed and any(trial.state == "done" for trial in stored.trials):
             raise InputError(

@@ -27,37 +27,40 @@ class GuardReport(BaseModel):
     holding: str = ""  # the token of the orders that it is ready to carry out
     acted_on: str = ""
     busy: str = ""  # why it cannot take new orders
+    lacks: str = ""  # why it could not carry out those that it has
 
 
 class Guard:
-    def __init__(self, link: Link, journal: Journal | None) -> None:
+    def __init__(self, link: Link, journal: Journal) -> None:
         self._link, self._journal = link, journal
         self.orders: Orders | None = None
         self._manager, self._heard_at = "", 0.0
         self._stopping: Task[None] | None = None
         self._acted_on = self._busy = ""
+        self.leaving = False  # once set, it takes no new orders
 
     @property
     def idle(self) -> bool:
         return self.orders is None
 
-    def report(self, reachable: bool) -> GuardReport:
-        holding = self.orders.token if self.orders and reachable and not self._stopping else ""
-        return GuardReport(holding=holding, acted_on=self._acted_on, busy=self._busy)
+    def report(self, lacks: str) -> GuardReport:
+        holding = self.orders.token if self.orders and not lacks and not self._stopping else ""
+        return GuardReport(holding=holding, acted_on=self._acted_on, busy=self._busy, lacks=lacks)
 
     def hear(self, heartbeat: Heartbeat) -> None:
         if self._stopping or (self.orders and heartbeat.manager != self._manager):
             return
+        held, given = self.orders, heartbeat.orders
+        if (held and held.token) != (given and given.token) and not self._declines(given):
+            if held:
+                self._journal.clear(held)
+            if given:
+                self._journal.write(given)
+            self.orders = given
         self._manager, self._heard_at = heartbeat.manager, self._link.now()
-        orders = heartbeat.orders
-        if orders and orders.token == self._acted_on:
-            return
-        if self._journal and self.orders and (orders is None or orders.token != self.orders.token):
-            self._journal.clear(self.orders)
-        if self._journal and orders and (self.orders is None or orders.token != self.orders.token):
-            self._journal.write(orders)
-            self._heard_at = self._link.now()
-        self.orders = orders
+
+    def _declines(self, orders: Orders | None) -> bool:
+        return orders is not None and (self.leaving or orders.token == self._acted_on)
 
     def step(self) -> None:
         if self.orders and not self._stopping and self._link.now() - self._heard_at > MANAGER_SILENCE:
@@ -77,7 +80,6 @@ class Guard:
             self._busy = busy
             yield from pause(self._link.now, RETRY_PAUSE)
             yield from stopping.attempt()
-        if self._journal:
-            self._journal.clear(orders)
+        self._journal.clear(orders)
         log.info("guard: the robot is stopped, and has its original parameters")
         self.orders, self._stopping, self._busy = None, None, ""

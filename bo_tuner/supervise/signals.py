@@ -76,7 +76,7 @@ class Signals:
         topic.heard_at, topic.latest, topic.problem = self._steady(), values, ""
         topic.recent.append((stamp, arrival, topic.heard_at))
         if self.origin is None or self._fault:
-            return
+            return None
         if not self._lock_step and not all(map(math.isfinite, values)):
             return self.fail(self._not_finite(topic))
         if topic.origin is None:
@@ -102,9 +102,9 @@ class Signals:
         heard = [topic for topic in self.topics.values() if topic.latest is not None]
         return {name: value for topic in heard for name, value in zip(topic.signals, topic.latest or (), strict=True)}
 
-    def unready(self) -> str:
-        """Why these signals could not measure a trial that started now."""
-        for topic in self.topics.values():
+    def unready(self, topics: Sequence[Topic] = ()) -> str:
+        """Why these topics, or else all, could not measure a trial that started now."""
+        for topic in topics or self.topics.values():
             if topic.problem:
                 return f"{topic.name}: {topic.problem}"
             if topic.needed_before_start and (topic.latest is None or self._is_silent(topic)):

@@ -1,0 +1,6 @@
+"""`python -m bo_tuner.ros NODE --ros-args ...` runs one node."""
+
+import importlib
+import sys
+
+importlib.import_module(f"bo_tuner.ros.{sys.argv.pop(1)}").main()

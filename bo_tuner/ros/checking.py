@@ -1,0 +1,198 @@
+"""`check --live`: tests a study against the running robot. It reads and listens, and never sets or sends."""
+
+import statistics
+import time
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from rcl_interfaces.srv import DescribeParameters, ListParameters
+from rclpy.node import Node
+
+from bo_tuner.measure.watch import signal_limits
+from bo_tuner.robots.registry import load_robot
+from bo_tuner.ros.feeds import Feeds
+from bo_tuner.ros.joints import CommandFormat
+from bo_tuner.ros.link import SPEED_TYPES, RosLink, nearest
+from bo_tuner.ros.spinner import Spinner
+from bo_tuner.spec.assignment import assign, assignments
+from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError, suggest
+from bo_tuner.spec.parameter_section import Place
+from bo_tuner.spec.step_section import Step
+from bo_tuner.spec.trial_section import STEP_LISTS
+from bo_tuner.supervise.rig import RigError, Task
+from bo_tuner.supervise.signals import SECOND, Topic, outside
+
+T = TypeVar("T")
+
+DISCOVERY = 6.0  # s to wait for what is missing
+LISTENING = 1.0  # s over which rates are measured
+FEWEST_SAMPLES = 5  # in a trial
+LOWEST_DRIVER_RATE = 800.0  # Hz
+WALL_STAMPS_BEGIN = 1e9 * SECOND  # 2001; simulated time starts at 0
+
+
+class Finding(NamedTuple):
+    level: str  # ok, note or error
+    key: str
+    text: str
+
+
+def complete(spinner: Spinner, task: Task[T]) -> T:
+    """Run a task to its end."""
+    while True:
+        try:
+            next(task)
+        except StopIteration as end:
+            return end.value
+        spinner.spin(0.01)
+
+
+def running_nodes(node: Node) -> list[str]:
+    names = [f"{space.rstrip('/')}/{name}" for name, space in node.get_node_names_and_namespaces()]
+    return [name for name in names if name != node.get_fully_qualified_name()]
+
+
+def absent_node(node: Node, wanted: str) -> str:
+    names = running_nodes(node)
+    if wanted in names:
+        return f"{wanted} has no parameter services"
+    hint = suggest(wanted, names) if names else "No node is visible: is it running, with the same ROS_DOMAIN_ID?"
+    return f"{wanted} is not running. {hint}"
+
+
+class LiveCheck:
+    def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
+        self._node, self._config, self._namespace, self._rules = node, config, namespace, config.trial
+        self._spinner, self._link, self._feeds = Spinner(node), RosLink(node), Feeds(node, config, namespace)
+        self._steps = {
+            f"trial.{key}[{i}]": step for key in STEP_LISTS for i, step in enumerate(getattr(self._rules, key))
+        }
+        if self._rules.target:
+            self._steps["trial.target"] = Step(publish=self._rules.target)
+        if config.robot:
+            self._steps["hardware.commands"] = CommandFormat(config, load_robot(config).motors, namespace).zero_step()
+        self._nodes = [name for name in self._places(0.0) if name != f"{namespace}/controller"]
+
+    def findings(self) -> Iterator[Finding]:
+        self._listen()
+        for node in self._nodes:
+            yield from self._check_node(node)
+        yield from (self._check_step(key, step) for key, step in self._steps.items() if step.wait is None)
+        yield from map(self._check_topic, self._feeds.signals.topics.values())
+        if self._feeds.sim_clock:
+            problem = self._feeds.unready()
+            yield Finding("error" if problem else "ok", "trial.clock", problem or "/clock is running")
+        yield from self._check_values()
+
+    def _places(self, unit: float) -> dict[str, dict[Place, Any]]:
+        space = self._config.space
+        return assignments(self._config, space.decode(np.full(len(space), unit)), self._namespace)
+
+    def _listen(self) -> None:
+        give_up_at, done_at = time.monotonic() + DISCOVERY, np.inf
+        while time.monotonic() < min(give_up_at + LISTENING, done_at):
+            self._spinner.spin(0.02)
+            self._feeds.poll()
+            missing = self._link.unreachable(self._nodes) or self._feeds.signals.unready() or self._feeds.unready()
+            if not missing and all(self._check_step(*entry).level == "ok" for entry in self._steps.items()):
+                done_at = min(done_at, time.monotonic() + LISTENING)
+
+    def _check_node(self, node: str) -> Iterator[Finding]:
+        if self._link.unreachable([node]):
+            yield Finding("error", "controller.node", absent_node(self._node, node))
+            return
+        try:
+            listing = self._link.call(f"{node}/list_parameters", ListParameters, ListParameters.Request(), DISCOVERY)
+            declared = complete(self._spinner, listing).result.names
+            for name in dict.fromkeys(place.name for place in self._places(0.0)[node]):
+                if name in declared:
+                    yield self._check_parameter(node, name)
+                else:
+                    yield Finding(
+                        "error", f"parameters.{name}", f"{node} has no parameter {name}. {suggest(name, declared)}"
+                    )
+        except RigError as error:
+            yield Finding("error", "controller.node", str(error))
+
+    def _check_parameter(self, node: str, name: str) -> Finding:
+        key, request = f"parameters.{name}", DescribeParameters.Request(names=[name])
+        describing = self._link.call(f"{node}/describe_parameters", DescribeParameters, request, DISCOVERY)
+        descriptor = complete(self._spinner, describing).descriptors[0]
+        if descriptor.read_only:
+            return Finding("error", key, f"it is read-only in {node}, so it cannot be tuned while that runs")
+        current = complete(self._spinner, self._link.read(node, [name], DISCOVERY))
+        # Both bounds, and enough between them to meet every choice and a fraction.
+        for unit in np.linspace(0.0, 1.0, 98):
+            places = {place: value for place, value in self._places(unit)[node].items() if place.name == name}
+            try:
+                value = assign(node, current, places)[name]
+            except InputError as error:
+                return Finding("error", key, str(error))
+            for allowed in (*descriptor.floating_point_range, *descriptor.integer_range):
+                if isinstance(value, int | float) and (cause := _breach(value, allowed)):
+                    return Finding("error", key, f"{node} would refuse {value:g}: {cause}")
+        return Finding("ok", key, f"{node} has it, at {current[name]!r}")
+
+    def _check_step(self, key: str, step: Step) -> Finding:
+        try:
+            content, reached = self._link.content(step), self._link.reaches(step)
+        except InputError as error:
+            return Finding("error", key, f"{step}: {error}")
+        if key == "trial.target" and content and type(content).__name__ not in SPEED_TYPES:
+            return Finding("error", key, f"{step.publish} takes {type(content).__name__}, not Twist or TwistStamped")
+        if reached:
+            return Finding("ok", key, str(step))
+        listeners = self._node.get_subscriptions_info_by_topic(step.publish) if step.publish else []
+        if other := [end.topic_type for end in listeners if not end.topic_type.endswith(f"/{type(content).__name__}")]:
+            return Finding("error", key, f"{step.publish} takes {other[0]}, not {type(content).__name__}")
+        # With its type given, a step may be for something that an earlier step brings up.
+        later = step.type and key.startswith("trial.")
+        return Finding("note" if later else "error", key, self._link.absence(step))
+
+    def _check_topic(self, topic: Topic) -> Finding:
+        signals, rules = self._feeds.signals, self._rules
+        key = self._key_of(topic)
+        problem = signals.unready([topic])
+        if problem or len(topic.recent) < 2:
+            published = self._node.count_publishers(topic.name) or topic.ours
+            if not problem and not published and topic.held:
+                problem = f"nothing publishes {topic.name}. {nearest(topic.name, dict(self._node.get_topic_names_and_types()))}"
+            return Finding("error" if problem else "note", key, problem or f"{topic.name} does not stream now")
+        period = statistics.median(later[1] - earlier[1] for earlier, later in pairwise(topic.recent)) / SECOND
+        rate = 1 / max(period, 1e-6)
+        if rules.clock == "wall" and topic.recent[-1][0] < WALL_STAMPS_BEGIN and self._node.count_publishers("/clock"):
+            return Finding("error", "trial.clock", f"{topic.name} is stamped with simulated time: set trial.clock: sim")
+        if key == "hardware.joint_states" and rate < LOWEST_DRIVER_RATE:
+            return Finding("error", key, f"{topic.name} comes at {rate:.0f} Hz, and the controller needs 1000")
+        if rate * rules.measured_seconds < FEWEST_SAMPLES and not topic.held:
+            return Finding("note", key, f"{topic.name} comes at {rate:.2g} Hz, which is few samples in a trial")
+        return Finding("ok", key, f"{topic.name} comes at {rate:.3g} Hz")
+
+    def _key_of(self, topic: Topic) -> str:
+        named = {self._rules.odometry: "trial.odometry", self._rules.imu: "trial.imu"}
+        if topic.signals[0] in self._rules.signals:
+            return f"trial.signals.{topic.signals[0]}"
+        return named.get(topic.name, "hardware.joint_states")
+
+    def _check_values(self) -> Iterator[Finding]:
+        latest: Mapping[str, float] = self._feeds.signals.latest()
+        for name, cause in outside(latest, signal_limits(self._rules)).items():
+            if name == "height" and self._rules.odometry and latest[name] == 0.0:
+                text = f"{self._rules.odometry} has z = 0, so it is 2-D and every trial would fall. Make it 3-D, or drop this"
+                yield Finding("error", "trial.fall.min_height", text)
+            else:
+                yield Finding("note", "trial.fall", f"{cause}: reset the robot before a start")
+        for cause in outside(latest, self._rules.start_when).values():
+            yield Finding("note", "trial.start_when", f"{cause}: no trial starts until that changes")
+
+
+def _breach(value: float, allowed: Any) -> str:
+    if not allowed.from_value <= value <= allowed.to_value:
+        return f"it allows {allowed.from_value:g} to {allowed.to_value:g}. Narrow the bounds"
+    steps = (value - allowed.from_value) / allowed.step if allowed.step else 0.0
+    if abs(steps - round(steps)) > 1e-6 and value != allowed.to_value:
+        return f"it takes steps of {allowed.step:g} from {allowed.from_value:g}. List them as choices"
+    return ""

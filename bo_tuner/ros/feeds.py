@@ -1,0 +1,198 @@
+"""Subscribes to whatever a study measures, and feeds its `Signals`."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+
+from bo_tuner.measure.messages import AbsentError, Reader, header_stamp, readers_by_topic
+from bo_tuner.robots.registry import load_robot
+from bo_tuner.ros.interfaces import import_type
+from bo_tuner.ros.joints import TICK, JointOrder, state_topic
+from bo_tuner.ros.link import nearest
+from bo_tuner.ros.messages import nanoseconds
+from bo_tuner.ros.runtime import LOSSLESS
+from bo_tuner.ros.spinner import Inbox, Received
+from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.scoring_section import RmsError
+from bo_tuner.spec.trial_section import STEP_LISTS
+from bo_tuner.supervise.signals import JUMP, SECOND, Signals, Topic
+
+LOOK_UP_PERIOD = 0.2  # s
+LOCK_STEP_SILENCE = 30.0  # s; a busy machine only slows a lock-step trial down
+ANY_PUBLISHER = QoSProfile(depth=LOSSLESS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Feeds:
+    def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
+        self._node, rules = node, config.trial
+        self._readers = readers_by_topic(rules)
+        topics = [_describe(config, name, list(readers)) for name, readers in self._readers.items()]
+        self._joints = JointFeed(node, config, namespace) if config.robot else None
+        if self._joints:
+            topics = [self._joints.topic, *topics]
+        self.sim_clock = SimClock(node, rules.silence) if rules.clock == "sim" and not config.robot else None
+        clock = self.sim_clock.now if self.sim_clock else time.time_ns
+        if self._joints and config.simulated:
+            clock = self._joints.now
+        silence = LOCK_STEP_SILENCE if config.simulated else rules.silence
+        self.signals = Signals(topics, clock, time.monotonic, silence, lock_step=config.simulated)
+        self.signals.explain_silence = self._explain_silence
+        self._by_wall = clock is time.time_ns
+        self._inboxes: dict[str, tuple[Inbox, tuple[str, QoSProfile]]] = {}
+        self._look_up_at, self._wall_lead = 0.0, time.time_ns() - time.monotonic_ns()
+
+    def poll(self) -> None:
+        if time.monotonic() >= self._look_up_at:
+            self._look_up_at = time.monotonic() + LOOK_UP_PERIOD
+            for topic in self._readers:
+                self._subscribe(self.signals.topics[topic])
+        lead, self._wall_lead = self._wall_lead, time.time_ns() - time.monotonic_ns()
+        if self._by_wall and abs(self._wall_lead - lead) > JUMP:
+            self.signals.fail(f"this computer's clock jumped by {(self._wall_lead - lead) / SECOND:.2f} s")
+        if self.sim_clock and (fault := self.sim_clock.poll()):
+            self.signals.fail(fault)
+        if self._joints:
+            self._joints.poll(self.signals)
+        for name, (inbox, _) in self._inboxes.items():
+            for received in inbox.drain():
+                self._add(self.signals.topics[name], self._readers[name], received)
+
+    def unready(self) -> str:
+        return self.sim_clock.problem() if self.sim_clock else ""
+
+    def _add(self, topic: Topic, readers: dict[str, Reader], received: Received) -> None:
+        try:
+            values = [read(received.message) for read in readers.values()]
+        except InputError as error:
+            if not isinstance(error, AbsentError) or topic.latest is None:
+                topic.problem = str(error)
+            return
+        arrival = self.sim_clock.at(received.arrived) if self.sim_clock else received.arrived
+        stamp = header_stamp(received.message)
+        if not self._by_wall:
+            arrival = arrival if self.sim_clock else self.signals.clock()
+            stamp = stamp if stamp and abs(stamp - received.arrived) > SECOND else None  # not by the wall clock
+        self.signals.add(topic.name, stamp, arrival, values)
+
+    def _subscribe(self, topic: Topic) -> None:
+        """With the type and the best QoS that the publishers offer, anew if a restart has changed them."""
+        ends = self._node.get_publishers_info_by_topic(topic.name)
+        ends = ends or (
+            self._node.get_subscriptions_info_by_topic(topic.name) if topic.name not in self._inboxes else []
+        )
+        if not ends or (topic.name in self._inboxes and self.signals.origin is not None):
+            return
+        reliable = all(end.qos_profile.reliability == ReliabilityPolicy.RELIABLE for end in ends)
+        latched = reliable and all(end.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for end in ends)
+        qos = LOSSLESS if reliable else ANY_PUBLISHER
+        if latched and topic.held and not topic.ours:
+            qos = QoSProfile(depth=LOSSLESS.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        wanted = (ends[0].topic_type, qos)
+        if topic.name in self._inboxes:
+            if self._inboxes[topic.name][1] == wanted:
+                return
+            self._inboxes.pop(topic.name)[0].close()
+        try:
+            self._inboxes[topic.name] = (Inbox(self._node, import_type(wanted[0], "msg"), topic.name, qos), wanted)
+        except InputError as error:
+            topic.problem = str(error)
+
+    def _explain_silence(self, name: str) -> str:
+        ends = self._node.get_publishers_info_by_topic(name)
+        if not ends:
+            topics = [found for found, _ in self._node.get_topic_names_and_types()]
+            return f": nothing publishes it. {nearest(name, topics)}".rstrip(" .")
+        if len({end.topic_type for end in ends}) > 1:
+            return f": its publishers disagree on its type ({', '.join(sorted({end.topic_type for end in ends}))})"
+        heard = self.signals.topics[name].latest is not None
+        hint = "" if heard else ". If that is right between trials, give its signal `flows: in_trials`"
+        return f", though {ends[0].node_name} advertises it{hint}"
+
+
+def _describe(config: StudyConfig, topic: str, names: Sequence[str]) -> Topic:
+    rules = config.trial
+    ours = topic == rules.target or any(step.publish == topic for key in STEP_LISTS for step in getattr(rules, key))
+    flows = {rules.signals[name].flows if name in rules.signals else "always" for name in names}
+    reference_only = isinstance(rules.cost, RmsError) and list(names) == [rules.cost.rms_error[1]]
+    held = ours or reference_only or "on_change" in flows
+    return Topic(topic, names, needed_before_start=not held and "in_trials" not in flows, held=held, ours=ours)
+
+
+class JointFeed:
+    """A shipped robot's signals, from its joint states."""
+
+    def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
+        self._robot, self._lock_step = load_robot(config), config.simulated
+        self.topic = Topic(state_topic(config, namespace), self._robot.signal_names)
+        self._inbox = Inbox(node, JointState, self.topic.name, LOSSLESS if self._lock_step else ANY_PUBLISHER)
+        self._order = JointOrder(self._robot.joints)
+        self._stamp = 0
+        self._robot.observe(*np.zeros((3, 1, len(self._robot.joints))))  # compiles before any trial waits
+
+    def now(self) -> int:
+        return self._stamp
+
+    def poll(self, signals: Signals) -> None:
+        rows, moments = [], []
+        for message, _, arrived in self._inbox.drain():
+            stamp = nanoseconds(message.header.stamp)
+            if stamp and stamp == self._stamp:
+                self.topic.heard_at = time.monotonic() if self._lock_step else self.topic.heard_at
+                continue
+            if self._lock_step and stamp != self._stamp + TICK:
+                signals.fail(f"{self.topic.name} skipped from {self._stamp} to {stamp} ns")
+            self._stamp = stamp
+            try:
+                rows.append(self._order.read(message))
+                moments.append((stamp or None, stamp if self._lock_step else arrived))
+            except InputError as error:
+                self.topic.problem = str(error)
+                signals.fail(f"{self.topic.name}: {error}")
+        if rows:
+            states = np.stack(rows, axis=1)
+            values = np.column_stack(list(self._robot.observe(*states).values()))
+            if not self._lock_step:
+                values[~np.isfinite(states).all(axis=(0, 2))] = np.nan
+            for (stamp_or_none, arrival), row in zip(moments, values.tolist(), strict=True):
+                signals.add(self.topic.name, stamp_or_none, arrival, row)
+
+
+class SimClock:
+    """`/clock`, from the user's own simulator."""
+
+    def __init__(self, node: Node, silence: float) -> None:
+        self._inbox, self._silence = Inbox(node, Clock, "/clock", ANY_PUBLISHER), silence
+        self._readings: deque[tuple[int, int]] = deque([(0, 0)], maxlen=1000)  # arrival by the wall clock, and value
+        self._moved_at: float | None = None
+
+    def now(self) -> int:
+        return self._readings[-1][1]
+
+    def at(self, arrived: int) -> int:
+        """Its value when something arrived."""
+        return next((value for when, value in reversed(self._readings) if when <= arrived), self._readings[0][1])
+
+    def poll(self) -> str:
+        """Returns what is wrong with the clock, if anything is."""
+        fault = ""
+        for message, _, arrived in self._inbox.drain():
+            value, usual = nanoseconds(message.clock), self.now() - self._readings[max(-2, -len(self._readings))][1]
+            step = value - self.now()
+            if step < 0 or step > max(SECOND, 10 * usual):
+                fault = f"/clock jumped by {step / SECOND:+.2f} s"
+            if step:
+                self._moved_at = time.monotonic() if self._readings[-1][0] else None
+                self._readings.append((arrived, value))
+        return fault or self.problem()
+
+    def problem(self) -> str:
+        if self._moved_at is None or time.monotonic() - self._moved_at > self._silence:
+            return f"/clock stands at {self.now() / SECOND:g} s: is the simulator running, and its clock bridged?"
+        return ""

@@ -1,0 +1,99 @@
+"""The `guard` node. It needs no study file, so it can run by itself on the robot."""
+
+import math
+import time
+
+from std_msgs.msg import String
+
+from bo_tuner.ros.link import RosLink
+from bo_tuner.ros.runtime import LATEST, Process, run_node
+from bo_tuner.spec.console import log
+from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.step_section import Step
+from bo_tuner.supervise.guarding import HEARTBEAT_PERIOD, MANAGER_SILENCE, Guard, Heartbeat
+from bo_tuner.supervise.journal import Journal
+from bo_tuner.supervise.rig import Orders, RigError
+
+POLL = 0.01  # s
+CONTROLLER_SILENCE = 0.1  # s
+ZERO_FOR = 0.5  # s; a message may be lost, and later ones would fight another controller
+LONGEST_EXIT = 15.0  # s
+
+
+class GuardNode:
+    def __init__(self, process: Process) -> None:
+        self._process = process
+        self._link = RosLink(process.node, self._stamp)
+        self._guard = Guard(self._link, Journal())
+        self._reports = process.node.create_publisher(String, "~/report", LATEST)
+        self._zero: Step | None = None
+        self._manager_at = self._controller_at = -math.inf
+        self._report_due, self._reported = 0.0, ""
+        process.listen(String, "heartbeat", LATEST, self._hear_manager)
+        process.listen(String, "controller/health", LATEST, self._hear_controller)
+
+    def serve(self) -> None:
+        """Asked to end, it first sees out whatever it guards."""
+        while not self._process.lifetime.over:
+            self._step()
+        give_up_at = time.monotonic() + LONGEST_EXIT
+        self._guard.leaving = True
+        while time.monotonic() < give_up_at and (not self._guard.idle or self._controller_may_need_zero()):
+            self._step()
+        if not self._guard.idle:
+            raise RigError("the robot is not confirmed stopped. Once its nodes answer, run `bo-tuner restore`")
+
+    def _step(self) -> None:
+        self._process.spin(POLL)
+        self._guard.step()
+        now = time.monotonic()
+        silent_for = now - self._controller_at - CONTROLLER_SILENCE
+        if self._zero and self._link.content(self._zero) and 0 < silent_for < ZERO_FOR:
+            self._link.publish_now(self._zero)
+        orders = self._guard.orders
+        # A guard that is leaving falls silent, so that a trial does not go on without one.
+        if self._guard.leaving:
+            return
+        if now >= self._report_due or (orders and orders.token != self._reported):
+            report = self._guard.report(self._lacks(orders) if orders else "")
+            self._report_due, self._reported = now + HEARTBEAT_PERIOD, report.holding or report.acted_on
+            self._reports.publish(String(data=report.model_dump_json()))
+
+    def _controller_may_need_zero(self) -> bool:
+        """A controller that outlives its manager by long was started by hand, and is not about to exit."""
+        now = time.monotonic()
+        recent = now - self._controller_at < CONTROLLER_SILENCE + ZERO_FOR + 2 * POLL
+        return bool(self._zero) and recent and now - self._manager_at < 10 * MANAGER_SILENCE
+
+    def _lacks(self, orders: Orders) -> str:
+        try:
+            for step in [*orders.on_stop, *([Step(publish=orders.target)] if orders.target else [])]:
+                self._link.reaches(step)
+        except InputError as error:
+            return str(error)
+        return self._link.unreachable(orders.originals, [action for action, _ in orders.goals])
+
+    def _stamp(self) -> int:
+        """Simulated time is unknown here, and controllers take a zero stamp for now."""
+        orders = self._guard.orders
+        return 0 if orders and not orders.stamped_by_wall else time.time_ns()
+
+    def _hear_manager(self, message: String) -> None:
+        try:
+            heartbeat = Heartbeat.model_validate_json(message.data)
+        except ValueError:
+            log.warning("guard: cannot read the heartbeat. Run the same bo_tuner on both machines")
+            return
+        self._guard.hear(heartbeat)
+        self._zero, self._manager_at = heartbeat.zero_torque, time.monotonic()
+
+    def _hear_controller(self, message: String) -> None:
+        self._controller_at = time.monotonic()
+
+
+def serve(process: Process) -> None:
+    GuardNode(process).serve()
+
+
+def main() -> None:
+    run_node("guard", serve)

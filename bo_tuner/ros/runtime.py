@@ -1,0 +1,87 @@
+"""What every node's process does: start, notice that it must end, and end."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+import rclpy
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from bo_tuner.ros.spinner import Spinner
+from bo_tuner.spec.assignment import NAMESPACE
+from bo_tuner.spec.console import log, show_log, warn
+from bo_tuner.spec.errors import BoTunerError, InputError, exit_code, missing_module
+from bo_tuner.spec.lifetime import Lifetime
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears any publisher, and never queues
+LOSSLESS = QoSProfile(depth=5000)
+
+
+class Process(Spinner):
+    """A node, its executor, and `lifetime.over` once it has been asked to end."""
+
+    def __init__(self, node: Node, lifetime: Lifetime) -> None:
+        super().__init__(node)
+        self.lifetime = lifetime
+
+    def study_folder(self) -> Path:
+        """From the ROS parameter `out`."""
+        folder = self.node.declare_parameter("out", "").value
+        if not folder:
+            raise InputError("give the study's folder: --ros-args -p out:=DIR")
+        return Path(folder)
+
+
+@contextmanager
+def ros_node(name: str, namespace: str = NAMESPACE, arguments: list[str] | None = None) -> Iterator[Node]:
+    """A node with a context of its own, which leaves signals to us."""
+    context = rclpy.Context()
+    rclpy.init(args=arguments or [], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    node = Node(name, namespace=namespace, context=context, enable_rosout=False)
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        context.shutdown()
+
+
+def run_node(
+    name: str, serve: Callable[[Process], None], namespace: str = NAMESPACE, arguments: list[str] = sys.argv
+) -> NoReturn:
+    """A node's `main`. `serve` returns once `lifetime.over`, or when its work is done."""
+    show_log()
+    lifetime, code = Lifetime(), 0
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    try:
+        with ros_node(name, namespace, arguments) as node:
+            serve(Process(node, lifetime))
+    except (BoTunerError, OSError) as error:
+        warn(f"error: {name}: {error}")
+        code = exit_code(error)
+    except ModuleNotFoundError as error:
+        warn(f"error: {name}: {missing_module(error)}")
+        code = 2
+    sys.stderr.flush()
+    # Everything is on disk by now, and a fit in another thread must not hold the exit up.
+    os._exit(code)
+
+
+def ask_for_real_time(name: str, priority: int) -> bool:
+    """For every thread, since DDS delivers on threads of its own."""
+    gc.collect()
+    gc.freeze()
+    try:
+        for thread in os.listdir("/proc/self/task"):
+            os.sched_setscheduler(int(thread), os.SCHED_FIFO, os.sched_param(priority))
+    except PermissionError:
+        log.warning("%s: real-time priority was refused, so expect late ticks. See docs/hardware.md", name)
+        return False
+    return True

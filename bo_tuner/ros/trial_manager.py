@@ -1,0 +1,157 @@
+"""The `trial_manager` node: wires a `Supervisor` to topics and services."""
+
+import functools
+import json
+import math
+import time
+from dataclasses import replace
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Float64, Float64MultiArray, String
+from std_srvs.srv import Trigger
+
+from bo_tuner.measure.scorer import Scorer
+from bo_tuner.ros.feeds import Feeds
+from bo_tuner.ros.link import RosLink
+from bo_tuner.ros.messages import Answer, diagnostic_array, serve_named, serve_trigger, trace_message
+from bo_tuner.ros.rig import RosRig, with_controller_steps
+from bo_tuner.ros.runtime import LATCHED, LATEST, LOSSLESS, Process, run_node
+from bo_tuner.ros.spinner import Inbox
+from bo_tuner.spec import wire
+from bo_tuner.spec.assignment import assignments
+from bo_tuner.spec.console import log
+from bo_tuner.spec.outbox import Outbox
+from bo_tuner.spec.trace import Trace
+from bo_tuner.study.store import StoredStudy, read_study
+from bo_tuner.supervise.attempt import Bench
+from bo_tuner.supervise.journal import Journal
+from bo_tuner.supervise.reporting import Reports
+from bo_tuner.supervise.supervisor import Supervisor
+
+BUSY_POLL, IDLE_POLL = 0.004, 0.02  # s
+STATUS_PERIOD = 0.2  # s
+TRACE_PERIOD = 0.05  # s
+PROBLEM_PATIENCE = 3.0  # s that a problem must last to be logged, since nodes take time to find each other
+LOCK_PATIENCE = 10.0  # s for an earlier manager to finish its stop
+LINGER = 0.5  # s for the last messages to arrive
+LONGEST_EXIT = 8.0  # s; after that the guard takes over
+
+
+class TrialManager:
+    def __init__(self, process: Process, stored: StoredStudy, outbox: Outbox) -> None:
+        self._process, node = process, process.node
+        namespace = node.get_namespace().rstrip("/")
+        config = self._config = with_controller_steps(stored.config, namespace)
+        self._feeds = Feeds(node, config, namespace)
+        link = RosLink(node, self._feeds.signals.clock)
+        self._rig = RosRig(process, config, link, self._feeds, namespace)
+        scorer = Scorer(config)
+        scorer.referee(["warm-up"]).feed(Trace({"warm-up": ([0.0], [0.0])}), 0.0)  # compiles before a robot moves
+        scorer.referee([]).target_distance(0.0)
+        journal = None if config.robot else Journal()
+        if journal:
+            journal.claim(assignments(config, dict.fromkeys(config.parameters)), LOCK_PATIENCE)
+
+        results = node.create_publisher(DiagnosticArray, "result", 100)
+        self._propose = node.create_client(Trigger, "propose")
+        self._reports = Reports(
+            stored.uuid,
+            outbox,
+            lambda result: results.publish(diagnostic_array(wire.encode_result(result))),
+            self._request_proposal,
+            time.monotonic,
+        )
+        bench = Bench(config, namespace, link, self._rig, self._feeds.signals, scorer, journal, self._queue_trace)
+        self._supervisor = Supervisor(bench, self._reports)
+        self._statuses = node.create_publisher(DiagnosticArray, "status", LATCHED)
+        self._traces = node.create_publisher(Float64MultiArray, "trace", LOSSLESS)
+        self._unsent: list[Trace] = []
+        self._trace_id, self._trace_due = 0, 0.0
+        self._status, self._status_due, self._changed_at, self._logged = self._supervisor.status, 0.0, 0.0, ""
+        self._costs = Inbox(node, Float64, "cost", LATEST)
+        process.listen(DiagnosticArray, "proposal", LATCHED, self._hear_proposal)
+        process.listen(String, "progress", LATCHED, self._hear_progress)
+        if config.simulated:
+            process.listen(Clock, "/clock", LATEST, lambda clock: None)  # only to wake when a target is awaited
+        for action in ("start", "stop", "discard", "skip"):
+            serve_trigger(node, action, functools.partial(self._supervisor.command, action))
+        serve_named(node, "command", self._command)
+
+    def serve(self) -> None:
+        give_up_at = math.inf
+        try:
+            while self._step() and time.monotonic() < give_up_at:
+                if self._process.lifetime.over and give_up_at == math.inf:
+                    self._supervisor.interrupt()
+                    give_up_at = time.monotonic() + (LINGER if self._config.simulated else LONGEST_EXIT)
+        finally:
+            self._tell_status()
+            end = time.monotonic() + LINGER
+            while time.monotonic() < end:
+                self._process.spin(IDLE_POLL)
+                self._rig.poll()
+
+    def _step(self) -> bool:
+        self._process.spin(BUSY_POLL if self._status.state in ("applying", "running", "stopping") else IDLE_POLL)
+        self._feeds.poll()
+        self._rig.poll()
+        if cost := self._costs.take():
+            self._supervisor.command("cost", cost=cost.message.data)
+        self._send_trace()
+        going_on = self._supervisor.step()
+        self._reports.repeat()
+        self._tell_status()
+        return going_on
+
+    def _command(self, fields: dict[str, Any]) -> Answer:
+        return self._supervisor.command(str(fields["action"]), fields.get("trial"), float(fields.get("cost", math.nan)))
+
+    def _request_proposal(self) -> None:
+        if self._propose.service_is_ready():
+            self._propose.remove_pending_request(self._propose.call_async(Trigger.Request()))
+
+    def _hear_proposal(self, message: DiagnosticArray) -> None:
+        if len(message.status) > 1:  # else it is not an optimizer's of ours
+            self._reports.hear_proposal(*wire.decode_proposal(wire.read_statuses(message)))
+
+    def _hear_progress(self, message: String) -> None:
+        self._reports.hear_progress(wire.Progress(**json.loads(message.data)))
+
+    def _queue_trace(self, trial_id: int, chunk: Trace) -> None:
+        self._trace_id = trial_id
+        self._unsent.append(chunk)
+        if self._status.state != "running":
+            self._send_trace()
+
+    def _send_trace(self) -> None:
+        if self._unsent and (time.monotonic() >= self._trace_due or self._status.state != "running"):
+            self._traces.publish(trace_message(self._trace_id, Trace.join(self._unsent)))
+            self._unsent, self._trace_due = [], time.monotonic() + TRACE_PERIOD
+
+    def _tell_status(self) -> None:
+        status, now = self._supervisor.status, time.monotonic()
+        changed = replace(status, seconds=0.0) != replace(self._status, seconds=0.0)
+        if (status.state, status.problem) != (self._status.state, self._status.problem):
+            self._changed_at, self._logged = now, ""
+        self._status = status
+        if changed or now >= self._status_due:
+            self._status_due = now + STATUS_PERIOD
+            self._statuses.publish(diagnostic_array(wire.encode_status(status)))
+        lasting = status.problem and now - self._changed_at > PROBLEM_PATIENCE
+        needs_operator = status.state in ("awaiting the operator", "awaiting a cost") and not status.problem
+        if not self._logged and (lasting or needs_operator):
+            self._logged = status.awaiting
+            log.info("%s%s", "Waiting: " if lasting else "", status.awaiting)
+
+
+def serve(process: Process) -> None:
+    folder = process.study_folder()
+    stored = read_study(folder)
+    with Outbox(folder, LOCK_PATIENCE) as outbox:
+        TrialManager(process, stored, outbox).serve()
+
+
+def main() -> None:
+    run_node("trial_manager", serve)
