@@ -1,5 +1,6 @@
 """Processes to run tasks on: every core of this machine, or a Dask cluster."""
 
+import itertools
 import os
 import signal
 import threading
@@ -28,6 +29,7 @@ class Workers:
     def __init__(self, scheduler: str | None = None, jobs: int | None = None) -> None:
         self._scheduler = scheduler
         self._jobs = jobs or joblib.cpu_count()
+        self._processes = 0
         self._client: Any = None
         self._executor: Executor | None = None
 
@@ -37,42 +39,51 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         if self._client:
             self._client.close()
-        elif self._executor:
-            self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        else:
+            self._end_processes()
 
     @property
     def count(self) -> int:
         """How many tasks run at once."""
-        self._start()
-        return max(sum(self._client.nthreads().values()), 1) if self._client else self._jobs
+        if self._scheduler is None:
+            return self._jobs
+        self._start(self._jobs)
+        return max(int(sum(self._client.nthreads().values())), 1)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        return next(self.map(function, iter([arguments])))
+        with _dead_workers_explained():
+            return self._start(processes=1).submit(function, *arguments).result()
 
     def map(self, function: Callable[..., Result], tasks: Iterator[tuple[Any, ...]]) -> Iterator[Result]:
         """Results as they come. Tasks are drawn only as workers need them, so memory stays constant."""
-        executor = self._start()
+        executor = self._start(self._jobs)
         running: set[Future[Result]] = set()
         with _dead_workers_explained():
             while True:
-                room = TASKS_PER_WORKER * self.count - len(running)
-                running |= {executor.submit(function, *task) for _, task in zip(range(room), tasks, strict=False)}
+                room = max(TASKS_PER_WORKER * self.count - len(running), 0)
+                running |= {executor.submit(function, *task) for task in itertools.islice(tasks, room)}
                 if not running:
                     return
                 finished, running = wait(running, return_when=FIRST_COMPLETED)
                 for future in sorted(finished, key=lambda each: each.exception() is not None):
                     yield future.result()
 
-    def _start(self) -> Executor:
-        if self._executor is None and self._scheduler:
+    def _start(self, processes: int) -> Executor:
+        if self._scheduler and self._executor is None:
             self._client = _connect(self._scheduler)
             self._executor = self._client.get_executor(pure=False)
-        elif self._executor is None:
+        elif not self._scheduler and self._processes < processes:
+            self._end_processes()
             self._executor = ProcessPoolExecutor(
-                self._jobs, initializer=_serve_parent, initargs=(os.getpid(),), env=ONE_THREAD
+                processes, initializer=_serve_parent, initargs=(os.getpid(),), env=ONE_THREAD
             )
+            self._processes = processes
         assert self._executor
         return self._executor
+
+    def _end_processes(self) -> None:
+        if self._executor:
+            self._executor.shutdown(kill_workers=True)  # type: ignore[call-arg]
 
 
 def _serve_parent(parent: int) -> None:

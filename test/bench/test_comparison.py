@@ -1,0 +1,104 @@
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.in_process import work_in_this_process
+from support.own_simulators import Project
+
+from bo_tuner import InputError
+from bo_tuner.bench import runs
+from bo_tuner.bench.catalogue import BENCHMARKS, load_benchmark
+from bo_tuner.bench.comparison import Comparison, compare
+from bo_tuner.bench.methods import method_needs
+from bo_tuner.bench.results import ResultFolder
+from bo_tuner.bench.runs import run_once
+from bo_tuner.bench.study_task import StudyTask
+from bo_tuner.rollouts.closed_loop import ClosedLoop
+from bo_tuner.study.resolving import load_study
+
+NOISY = """
+import random
+def result(parameters, seed):
+    return {"cost": parameters["gain"] + random.Random(seed).random() / 100, "fell": parameters["gain"] > 0.4}
+"""
+
+
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    work_in_this_process(monkeypatch)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path, NOISY, samples=32)
+
+
+def task_of(project, *overrides):
+    return StudyTask(project.config("optimizer.trials=5", *overrides))
+
+
+def test_runs_of_one_seed_share_their_rows_and_their_noise_and_other_seeds_do_not(project, monkeypatch):
+    task, problems, make_method = task_of(project, "baseline={gain: 0, damping: 1}"), [], runs.make_method
+    monkeypatch.setattr(runs, "make_method", lambda *given: problems.append(given[1]) or make_method(*given))
+    table = task.table(full_length=False)
+    first, again, other = (run_once(task, "sim_ranking", table, seed) for seed in (0, 0, 1))
+    assert first.costs == again.costs != other.costs
+    assert len(problems[0].rows) == math.ceil(0.7 * 32)
+    assert problems[0].rows.tolist() == problems[1].rows.tolist() != problems[2].rows.tolist()
+    assert min(first.costs) > table.points[:, 0].min()  # the baseline, which is better than any row, was not tried
+
+
+def test_a_recommendation_is_judged_on_fresh_trials(project):
+    run = run_once(task_of(project), "lhs", None, seed=0)
+    assert len(set(run.fresh_costs) - set(run.costs)) == 3
+    assert run.recommended_cost == pytest.approx(run.best_cost, abs=0.01)
+
+
+def test_a_run_can_stop_at_its_first_walk(project):
+    task = task_of(project, "optimizer.trials=12")
+    for seed in range(4):
+        whole, stopped = (run_once(task, "random", None, seed, stop) for stop in (False, True))
+        assert stopped.costs == whole.costs[: whole.first_walk]
+
+
+def test_each_seed_has_its_own_plant_whose_trials_are_remembered(monkeypatch):
+    task = StudyTask(load_study("atrias_5d", ["trial.speed=0.4", "trial.duration=1"]))
+    centre = task.space.decode(np.full(5, 0.5))
+    outcomes = [task.plant(seed)(centre, 7) for seed in (0, 1)]
+    assert outcomes[0].metrics != outcomes[1].metrics
+    monkeypatch.delattr(ClosedLoop, "run")
+    assert [task.plant(seed)(centre, 7) for seed in (0, 1)] == outcomes
+    heavier = StudyTask(load_study("atrias_5d", ["trial.speed=0.4", "trial.duration=1", "robot.disturb.mass_scale=2"]))
+    assert heavier.fingerprint() != task.fingerprint()
+
+
+def test_stored_runs_are_kept_until_the_task_changes(project, tmp_path):
+    out, comparison = ResultFolder(tmp_path / "out"), Comparison([task_of(project)], ["random"], range(2))
+    first = compare(comparison, out)["study"]["random"]
+    project.take_calls()
+    assert compare(replace(comparison, stop_at_walk=True), out)["study"]["random"] == first
+    assert not project.take_calls()
+    assert compare(replace(comparison, seeds=range(3)), out)["study"]["random"][:2] == first
+    assert len(project.take_calls()) == 5 + 3
+
+    project.write_simulator(NOISY.replace("100", "10"))
+    changed = compare(replace(comparison, tasks=[task_of(project)]), out)["study"]["random"]
+    assert changed[0].costs != first[0].costs
+    assert [run.seed for run in out.read("study", "random")] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("line", "cause"), [(json.dumps({"format": 2}), "format 2 is newer"), ("{", "is damaged")])
+def test_results_that_cannot_be_read_are_refused_by_name(tmp_path, line, cause):
+    (tmp_path / "task").mkdir()
+    (tmp_path / "task/se.jsonl").write_text(line)
+    with pytest.raises(InputError, match=f"se.jsonl:1: .*{cause}"):
+        ResultFolder(tmp_path).read("task", "se")
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_every_shipped_benchmark_loads(name):
+    benchmark = load_benchmark(name, [])
+    assert all(method_needs(method) for method in benchmark.methods)
+    assert len({task.name for task in benchmark.tasks}) == len(benchmark.tasks) > 0

@@ -1,0 +1,8 @@
+"""Saves starting a worker, in tests that are not about workers or about edited code."""
+
+from bo_tuner.rollouts.workers import Workers
+
+
+def work_in_this_process(monkeypatch):
+    monkeypatch.setattr(Workers, "call", lambda self, function, *arguments: function(*arguments))
+    monkeypatch.setattr(Workers, "map", lambda self, function, tasks: (function(*task) for task in tasks))
