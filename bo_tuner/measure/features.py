@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bo_tuner.measure.watch import SHORTEST_SWING
-from bo_tuner.measure.windows import mean, means, peaks, signals_between
+from bo_tuner.measure.windows import mean, mean_over, peak_over, signals_between, slice_means, value_at
+from bo_tuner.spec.compiled import compiled
 from bo_tuner.spec.scoring_section import ScoringSection
 from bo_tuner.spec.table import DUTY_FACTORS, GAIT_SCORE
 from bo_tuner.spec.trace import Array, Signal, Trace
@@ -18,7 +20,9 @@ STEP_EDGE = 0.02  # s that are averaged at each end of a step
 LOWEST_GAIT_SCORE = -10.0
 
 SLICES = 5
+NO_SAMPLES = Signal(np.zeros(0), np.zeros(0))
 END_VALUES = ("height", "tilt", "speed", "vertical_speed", "tilt_rate")
+SIGNALS_USED = (*END_VALUES, "x", "clearance", "torque_squared")
 
 
 def features(whole: Trace, rules: ScoringSection, touchdowns: Array, end: float, window: float) -> dict[str, float]:
@@ -28,40 +32,65 @@ def features(whole: Trace, rules: ScoringSection, touchdowns: Array, end: float,
     """
     start, steps = min(rules.settle, end), rules.steps
     end = min(end, start + window)
-    trace = signals_between(whole, start, end)
+    trace = signals_between(whole, (*SIGNALS_USED, *(steps.contacts if steps else ())), start, end)
     touchdowns = touchdowns[(touchdowns >= start) & (touchdowns <= end)]
     seconds = end - start
     found = {"seconds": seconds}
     found |= {f"{name}_end": trace[name].values[-1] for name in END_VALUES if name in trace}
     found |= {f"{name}_mean": mean(trace[name].values) for name in ("tilt", "speed") if name in trace}
-    edges = start + window / SLICES * np.arange(SLICES + 1)
+    slices = (float(start), window / SLICES, SLICES)
     if "x" in trace:
         origin = trace["x"].values[0]
         found["x_end"] = trace["x"].values[-1] - origin
-        found |= {f"x_{n}": value - origin for n, value in enumerate(means(*trace["x"], edges[:-1], edges[1:]), 1)}
+        found |= {f"x_{n}": value - origin for n, value in enumerate(slice_means(*trace["x"], *slices), 1)}
     if "tilt" in trace:
-        found |= {f"tilt_{n}": value for n, value in enumerate(means(*trace["tilt"], edges[:-1], edges[1:]), 1)}
+        found |= {f"tilt_{n}": value for n, value in enumerate(slice_means(*trace["tilt"], *slices), 1)}
     if "torque_squared" in trace:
         found["torque_squared"] = mean(trace["torque_squared"].values) * seconds
     if steps and all(name in trace for name in steps.contacts):
         if len(steps.contacts) == len(DUTY_FACTORS):
-            loaded = [mean(trace[name].values >= steps.threshold) for name in steps.contacts]
+            loaded = [_share(trace[name].values >= steps.threshold) for name in steps.contacts]
             found |= dict(zip(DUTY_FACTORS, loaded, strict=True))
         if all(name in trace for name in ("x", "height", "tilt")):
             found[GAIT_SCORE] = gait_score(trace, touchdowns, seconds / window)
     return {name: float(value) for name, value in found.items()}
 
 
+def _share(flags: NDArray[np.bool_]) -> float:
+    return np.count_nonzero(flags) / len(flags)
+
+
 def gait_score(trace: Mapping[str, Signal], touchdowns: Array, share_survived: float) -> float:
     """Rai eq. 2. Without the signal `clearance`, the swing foot's height over the stance foot, M1 is 0."""
-    starts, ends = touchdowns[:-1], touchdowns[1:]
-    starts, ends = starts[ends > starts], ends[ends > starts]
-    points = np.zeros(len(starts))
-    for name, threshold in (("height", HEIGHT_CHANGE), ("tilt", TILT_CHANGE)):
-        change = means(*trace[name], ends - STEP_EDGE, ends) - means(*trace[name], starts, starts + STEP_EDGE)
-        points += np.abs(change) < threshold
-    if "clearance" in trace:
-        points += peaks(*trace["clearance"], starts, ends) > CLEARANCE
-    speeds = (trace["x"].at(ends) - trace["x"].at(starts)) / (ends - starts)
-    score = share_survived * np.sum(points * (ends - starts >= SHORTEST_SWING) + speeds)
-    return max(float(score), LOWEST_GAIT_SCORE)
+    clearance = trace.get("clearance", NO_SAMPLES)
+    total = _sum_over_steps(touchdowns, *trace["x"], *trace["height"], *trace["tilt"], *clearance)
+    return max(share_survived * total, LOWEST_GAIT_SCORE)
+
+
+@compiled
+def _sum_over_steps(
+    touchdowns: Array,
+    x_time: Array,
+    x: Array,
+    height_time: Array,
+    height: Array,
+    tilt_time: Array,
+    tilt: Array,
+    clearance_time: Array,
+    clearance: Array,
+) -> float:
+    total = 0.0
+    for step in range(1, len(touchdowns)):
+        start, end = touchdowns[step - 1], touchdowns[step]
+        if end > start:
+            total += (value_at(x_time, x, end) - value_at(x_time, x, start)) / (end - start)
+        if end - start >= SHORTEST_SWING:
+            total += peak_over(clearance_time, clearance, start, end) > CLEARANCE
+            total += abs(_change(height_time, height, start, end)) < HEIGHT_CHANGE
+            total += abs(_change(tilt_time, tilt, start, end)) < TILT_CHANGE
+    return total
+
+
+@compiled
+def _change(time: Array, values: Array, start: float, end: float) -> float:
+    return mean_over(time, values, end - STEP_EDGE, end) - mean_over(time, values, start, start + STEP_EDGE)

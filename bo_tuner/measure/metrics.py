@@ -3,9 +3,10 @@
 import numpy as np
 
 from bo_tuner.measure.referee import Referee
-from bo_tuner.measure.windows import mean, signals_between
+from bo_tuner.measure.windows import mean, plain, signals_between, value_at
+from bo_tuner.spec.compiled import compiled
 from bo_tuner.spec.scoring_section import ScoringSection
-from bo_tuner.spec.trace import Trace
+from bo_tuner.spec.trace import Array, Trace
 
 SHORTEST_DISTANCE = 0.01  # m; keeps the cost of transport finite on the spot
 
@@ -13,14 +14,14 @@ SHORTEST_DISTANCE = 0.01  # m; keeps the cost of transport finite on the spot
 def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: float) -> dict[str, float]:
     start = min(rules.settle, end)
     duration = end - start
-    measured = signals_between(trace, start, end)
+    measured = signals_between(trace, ("x", "speed", "power_per_weight", "saturated"), start, end)
     touchdowns = referee.touchdowns[(referee.touchdowns > start) & (referee.touchdowns <= end)]
     metrics = {"duration": duration}
     if rules.steps:
         metrics["steps"] = len(touchdowns)
     if "x" in trace and len(trace["x"].time):
-        x = trace["x"]
-        metrics["distance"] = float(x.at(end) - x.at(start))
+        x = tuple(map(plain, trace["x"]))
+        metrics["distance"] = value_at(*x, float(end)) - value_at(*x, float(start))
     elif "speed" in measured:
         metrics["distance"] = mean(measured["speed"].values) * duration
     if "distance" in metrics:
@@ -28,9 +29,7 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
     if rules.speed is not None:
         metrics["mean_target"] = referee.target_distance(end) / duration if duration > 0 else referee.target_speed
         if len(touchdowns) and "x" in measured:
-            edges = np.unique([start, *touchdowns])
-            errors = np.diff(trace["x"].at(edges)) / np.diff(edges) - referee.targets(edges[1:])
-            metrics["speed_error"] = np.sqrt(mean(errors**2))
+            metrics["speed_error"] = _step_speed_error(*x, float(start), touchdowns, referee.targets(touchdowns))
         elif "speed" in measured:
             time, speeds = measured["speed"]
             metrics["speed_error"] = np.sqrt(mean((speeds - referee.targets(time)) ** 2))
@@ -40,3 +39,15 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
     if "saturated" in measured:
         metrics["saturated_share"] = mean(measured["saturated"].values)
     return {name: float(value) for name, value in metrics.items()}
+
+
+@compiled
+def _step_speed_error(time: Array, x: Array, start: float, touchdowns: Array, targets: Array) -> float:
+    """The RMS over the steps. Feet that land together make one step."""
+    squares, steps = 0.0, 0
+    for index in range(len(touchdowns)):
+        end = touchdowns[index]
+        if end > start:
+            speed = (value_at(time, x, end) - value_at(time, x, start)) / (end - start)
+            squares, steps, start = squares + (speed - targets[index]) ** 2, steps + 1, end
+    return np.sqrt(squares / steps)

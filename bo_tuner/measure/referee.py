@@ -10,21 +10,29 @@ from bo_tuner.measure.windows import plain
 from bo_tuner.spec.scoring_section import ScoringSection
 from bo_tuner.spec.trace import Array, Trace
 
+NO_SAMPLES = Trace({})
+
 
 class Referee:
     def __init__(self, rules: ScoringSection, signal_names: Sequence[str], cut_off: float = math.inf) -> None:
         self._rules = rules
         self._names = list(signal_names)
         self._watch = compiled_watch.new_watch(rules, self._names, cut_off)
-        self._verdict = compiled_watch.judge(self._watch, 0.0)
+        ruled = {*compiled_watch.signal_limits(rules), *(rules.steps.contacts if rules.steps else ())}
+        self._has_rule = [name in ruled for name in self._names]
+        self._speeds = self._watch.profile["speed"]
+        self.feed(NO_SAMPLES, 0.0)
 
     def feed(self, chunk: Trace, now: float) -> None:
         """Take in new samples. The trial has been followed up to `now` seconds."""
         for index, name in enumerate(self._names):
             if name in chunk:
-                time, values = map(plain, chunk[name])
-                compiled_watch.watch_samples(self._watch, index, time, values)
+                time, values = chunk[name]
+                # Where no rule names a signal, only a NaN matters.
+                if self._has_rule[index] or math.isnan(values.dot(values)):
+                    compiled_watch.watch_samples(self._watch, index, plain(time), plain(values))
         self._verdict = compiled_watch.judge(self._watch, now)
+        self._segment_ends = compiled_watch.segment_ends(self._watch)
 
     @property
     def ended(self) -> bool:
@@ -58,15 +66,16 @@ class Referee:
     @property
     def profile_finished(self) -> bool:
         """False if the profile counts steps that were never taken."""
-        return bool(np.isfinite(compiled_watch.segment_ends(self._watch)[-1]))
+        return math.isfinite(self._segment_ends[-1])
 
     def targets(self, time: Array) -> Array:
         """The target speed that held up to each of these times."""
-        ends = compiled_watch.segment_ends(self._watch)
-        return np.asarray(self._watch.profile["speed"][np.minimum(np.searchsorted(ends, time), len(ends) - 1)])
+        return np.asarray(self._speeds[self._segment_ends[:-1].searchsorted(time)])
 
     def target_distance(self, until: float) -> float:
         """How far the profile asks the robot to go from the end of settling to `until`, m."""
-        settle = self._watch.settle
-        edges = np.clip([settle, *compiled_watch.segment_ends(self._watch)], settle, max(until, settle))
-        return float(np.diff(edges) @ self._watch.profile["speed"])
+        distance, start = 0.0, self._watch.settle
+        for speed, segment_end in zip(self._speeds.tolist(), self._segment_ends.tolist(), strict=True):
+            end = max(min(segment_end, until), start)
+            distance, start = distance + speed * (end - start), end
+        return distance

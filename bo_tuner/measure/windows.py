@@ -1,5 +1,7 @@
 """Figures of a signal over intervals of time. Compiled, as a short rollout must not cost more to score than to run."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from bo_tuner.spec.compiled import compiled
@@ -11,19 +13,26 @@ def plain(array: Array) -> Array:
     return array if array.flags.carray else array.copy()
 
 
-def signals_between(trace: Trace, start: float, end: float) -> dict[str, Signal]:
-    """The signals that have samples from `start` to `end`, both included."""
-    kept, stamps, window = {}, None, slice(0)
-    for name, (time, values) in trace.items():
-        if time is not stamps:
-            stamps, window = time, slice(time.searchsorted(start, "left"), time.searchsorted(end, "right"))
-        if window.stop > window.start:
-            kept[name] = Signal(plain(time[window]), plain(values[window]))
+def signals_between(trace: Trace, names: Iterable[str], start: float, end: float) -> dict[str, Signal]:
+    """Those of the named signals that have samples from `start` to `end`, both included."""
+    kept, stamps, window, inside = {}, None, slice(0), np.zeros(0)
+    for name in names:
+        if name in trace:
+            time, values = trace[name]
+            if time is not stamps:
+                stamps, window = time, slice(time.searchsorted(start, "left"), time.searchsorted(end, "right"))
+                inside = plain(time[window])
+            if len(inside):
+                kept[name] = Signal(inside, plain(values[window]))
     return kept
 
 
+@compiled
 def mean(values: Array) -> float:
-    return float(values.sum()) / len(values)
+    total = 0.0
+    for value in values:
+        total += value
+    return total / len(values)
 
 
 @compiled
@@ -36,24 +45,35 @@ def _first_from(time: Array, moment: float) -> int:
 
 
 @compiled
-def means(time: Array, values: Array, starts: Array, ends: Array) -> Array:
-    """The mean over each interval. One with no samples takes the next sample, or the last."""
-    found = np.empty(len(starts))
-    for interval in range(len(starts)):
-        first = min(_first_from(time, starts[interval]), len(time) - 1)
-        last = max(_first_from(time, ends[interval]), first + 1)
-        total = 0.0
-        for sample in range(first, last):
-            total += values[sample]
-        found[interval] = total / (last - first)
+def value_at(time: Array, values: Array, moment: float) -> float:
+    """By linear interpolation. Beyond the samples, the nearest one."""
+    after = _first_from(time, moment)
+    if after == len(time):
+        return values[-1]
+    if after == 0 or time[after] == moment:
+        return values[after]
+    share = (moment - time[after - 1]) / (time[after] - time[after - 1])
+    return values[after - 1] + share * (values[after] - values[after - 1])
+
+
+@compiled
+def mean_over(time: Array, values: Array, start: float, end: float) -> float:
+    """An interval with no samples takes the next sample, or the last."""
+    first = min(_first_from(time, start), len(time) - 1)
+    return mean(values[first : max(_first_from(time, end), first + 1)])
+
+
+@compiled
+def slice_means(time: Array, values: Array, start: float, length: float, count: int) -> Array:
+    found = np.empty(count)
+    for index in range(count):
+        found[index] = mean_over(time, values, start + index * length, start + (index + 1) * length)
     return found
 
 
 @compiled
-def peaks(time: Array, values: Array, starts: Array, ends: Array) -> Array:
-    found = np.empty(len(starts))
-    for interval in range(len(starts)):
-        found[interval] = -np.inf
-        for sample in range(_first_from(time, starts[interval]), _first_from(time, ends[interval])):
-            found[interval] = max(found[interval], values[sample])
-    return found
+def peak_over(time: Array, values: Array, start: float, end: float) -> float:
+    peak = -np.inf
+    for sample in range(_first_from(time, start), _first_from(time, end)):
+        peak = max(peak, values[sample])
+    return peak

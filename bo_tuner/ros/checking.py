@@ -159,7 +159,8 @@ class LiveCheck:
         if problem or len(topic.recent) < 2:
             published = self._node.count_publishers(topic.name) or topic.ours
             if not problem and not published and topic.held:
-                problem = f"nothing publishes {topic.name}. {nearest(topic.name, dict(self._node.get_topic_names_and_types()))}"
+                hint = nearest(topic.name, dict(self._node.get_topic_names_and_types()))
+                problem = f"nothing publishes {topic.name}. {hint}"
             return Finding("error" if problem else "note", key, problem or f"{topic.name} does not stream now")
         period = statistics.median(later[1] - earlier[1] for earlier, later in pairwise(topic.recent)) / SECOND
         rate = 1 / max(period, 1e-6)
@@ -181,7 +182,7 @@ class LiveCheck:
         latest: Mapping[str, float] = self._feeds.signals.latest()
         for name, cause in outside(latest, signal_limits(self._rules)).items():
             if name == "height" and self._rules.odometry and latest[name] == 0.0:
-                text = f"{self._rules.odometry} has z = 0, so it is 2-D and every trial would fall. Make it 3-D, or drop this"
+                text = f"{self._rules.odometry} has z = 0, so every trial would fall. Make it 3-D, or drop this rule"
                 yield Finding("error", "trial.fall.min_height", text)
             else:
                 yield Finding("note", "trial.fall", f"{cause}: reset the robot before a start")

@@ -20,13 +20,13 @@ from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.health import HEALTH_PERIOD, Health
 from bo_tuner.ros.joints import TICK, CommandFormat, JointOrder, state_topic
 from bo_tuner.ros.messages import Answer, nanoseconds, serve_trigger, stamp
-from bo_tuner.ros.runtime import LATCHED, LATEST, Process, ask_for_real_time, run_node
+from bo_tuner.ros.runtime import LATCHED, LATEST, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.ros.spinner import Inbox, Received
 from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
 from bo_tuner.study.store import read_study
 
-PRIORITY = 50
 SERVE_PERIOD = 0.004  # s between looks at the services and the target
 COMMANDS_KEPT = 200  # for the recorder; a driver subscribes with depth 1
 ZEROS_AT_EXIT = 5
@@ -114,6 +114,7 @@ class LockStep(ControllerNode):
         return Health(mode="running" if self.running else "zero", run=self.run)
 
     def serve(self) -> None:
+        ask_for_real_time(Priority.LOCK_STEP)
         command = None
         while not self.process.lifetime.over:
             if self.state is None:
@@ -162,7 +163,8 @@ class RealTime(ControllerNode):
         )
 
     def serve(self) -> None:
-        ask_for_real_time("controller", PRIORITY)
+        if not ask_for_real_time(Priority.CONTROL):
+            log.warning("controller: real-time priority was refused, so expect late ticks. See docs/hardware.md")
         serve_due = 0.0
         try:
             while True:

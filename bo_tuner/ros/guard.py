@@ -6,7 +6,7 @@ import time
 from std_msgs.msg import String
 
 from bo_tuner.ros.link import RosLink
-from bo_tuner.ros.runtime import LATEST, Process, run_node
+from bo_tuner.ros.runtime import LATEST, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.step_section import Step
@@ -34,6 +34,7 @@ class GuardNode:
 
     def serve(self) -> None:
         """Asked to end, it first sees out whatever it guards."""
+        ask_for_real_time(Priority.SUPERVISION)
         while not self._process.lifetime.over:
             self._step()
         give_up_at = time.monotonic() + LONGEST_EXIT

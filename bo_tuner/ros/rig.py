@@ -28,6 +28,7 @@ from bo_tuner.supervise.rig import Orders, RigError, Task
 GUARD_SILENCE = 0.5  # s
 CONTROLLER_SILENCE = 0.2  # s
 TARGET_PERIOD = 0.02  # s
+RECORDER_PATIENCE = 10.0  # s
 LOCK_STEP_TIMEOUT = 60.0  # s; on a busy machine a simulated trial is slow, and no less valid
 
 
@@ -51,6 +52,7 @@ class RosRig:
         self._guard = None if config.simulated else GuardLine(process, config, namespace)
         self._controller = ControllerLine(process, config, feeds) if config.robot else None
         self._target_due = 0.0
+        self._node, self._recorder_due = process.node, time.monotonic() + RECORDER_PATIENCE * config.record.enabled
 
     def poll(self) -> None:
         for line in (self._guard, self._controller):
@@ -69,7 +71,14 @@ class RosRig:
             return str(error)
         causes = [link.unreachable(nodes, [step.goal for step in steps if step.goal]), self._feeds.unready()]
         causes += [line.unready() for line in (self._guard, self._controller) if line]
-        return next(filter(None, causes), "")
+        return next(filter(None, causes), "") or self._recorder_unready()
+
+    def _recorder_unready(self) -> str:
+        """The first trial waits for its bag, but not for long: a study can do without."""
+        if time.monotonic() > self._recorder_due:
+            return ""
+        listeners = self._node.get_subscriptions_info_by_topic(f"{self._namespace}/trace")
+        return "" if any(end.node_name == "recorder" for end in listeners) else "the recorder is starting"
 
     def arm(self, orders: Orders) -> Task[None]:
         if self._controller:

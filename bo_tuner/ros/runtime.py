@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from enum import IntEnum
 from pathlib import Path
 from typing import NoReturn
 
@@ -16,7 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from bo_tuner.ros.spinner import Spinner
 from bo_tuner.spec.assignment import NAMESPACE
-from bo_tuner.spec.console import log, show_log, warn
+from bo_tuner.spec.console import show_log, warn
 from bo_tuner.spec.errors import BoTunerError, InputError, exit_code, missing_module
 from bo_tuner.spec.lifetime import Lifetime
 
@@ -74,14 +75,23 @@ def run_node(
     os._exit(code)
 
 
-def ask_for_real_time(name: str, priority: int) -> bool:
-    """For every thread, since DDS delivers on threads of its own."""
+class Priority(IntEnum):
+    """For SCHED_FIFO. ros2_control's own loop runs at 50."""
+
+    LOCK_STEP = 1  # only so that a busy machine does not make each hand-over wait for a time slice
+    SUPERVISION = 30
+    CONTROL = 45
+    DRIVER = 50
+
+
+def ask_for_real_time(priority: Priority) -> bool:
+    """For every thread, since DDS delivers on threads of its own. Returns whether it was granted."""
     gc.collect()
-    gc.freeze()
+    gc.freeze()  # a full collection would stall a tick
     try:
         for thread in os.listdir("/proc/self/task"):
-            os.sched_setscheduler(int(thread), os.SCHED_FIFO, os.sched_param(priority))
+            with suppress(ProcessLookupError):
+                os.sched_setscheduler(int(thread), os.SCHED_FIFO, os.sched_param(priority))
     except PermissionError:
-        log.warning("%s: real-time priority was refused, so expect late ticks. See docs/hardware.md", name)
         return False
     return True

@@ -11,7 +11,7 @@ from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.registry import load_robot, make_plant
 from bo_tuner.ros.joints import TICK, CommandFormat, as_doubles, state_topic
 from bo_tuner.ros.messages import Answer, nanoseconds, serve_trigger, stamp
-from bo_tuner.ros.runtime import LATEST, LOSSLESS, Process, run_node
+from bo_tuner.ros.runtime import LATEST, LOSSLESS, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.study.store import read_study
@@ -47,6 +47,7 @@ class Simulator:
         serve_trigger(node, "~/reset", self._reset)
 
     def serve(self) -> None:
+        ask_for_real_time(Priority.LOCK_STEP)
         while not self._process.lifetime.over:
             received = self._process.await_message(self._commands, PATIENCE)
             if received and nanoseconds(received.message.header.stamp) == self._tick * TICK:

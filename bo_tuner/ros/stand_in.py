@@ -11,14 +11,13 @@ from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.registry import load_robot, make_plant
 from bo_tuner.ros.joints import CommandFormat
 from bo_tuner.ros.messages import Answer, serve_trigger
-from bo_tuner.ros.runtime import LATEST, Process, ask_for_real_time
+from bo_tuner.ros.runtime import LATEST, Priority, Process, ask_for_real_time
 from bo_tuner.ros.simulator import SensorPublisher
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
 
-PRIORITY = 60
 PERIOD = 0.001  # s
 TICKS_PER_SERVING = 10
 STEADYING = 0.1  # s after a reset in which commands are still answers to the fallen robot
@@ -41,7 +40,8 @@ class StandIn:
         serve_trigger(process.node, "~/reset", self._reset)
 
     def serve(self) -> None:
-        ask_for_real_time("stand_in", PRIORITY)
+        if not ask_for_real_time(Priority.DRIVER):
+            log.warning("stand_in: real-time priority was refused, so expect late ticks. See docs/hardware.md")
         log.info("The stand-in robot is ready. Press Enter, or call /stand_in/reset, to stand it up again.")
         due, tick = time.monotonic(), 0
         while not self._process.lifetime.over:

@@ -17,7 +17,7 @@ from bo_tuner.ros.feeds import Feeds
 from bo_tuner.ros.link import RosLink
 from bo_tuner.ros.messages import Answer, diagnostic_array, serve_named, serve_trigger, trace_message
 from bo_tuner.ros.rig import RosRig, with_controller_steps
-from bo_tuner.ros.runtime import LATCHED, LATEST, LOSSLESS, Process, run_node
+from bo_tuner.ros.runtime import LATCHED, LATEST, LOSSLESS, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.spec import wire
 from bo_tuner.spec.assignment import assignments
@@ -80,6 +80,7 @@ class TrialManager:
         serve_named(node, "command", self._command)
 
     def serve(self) -> None:
+        ask_for_real_time(Priority.LOCK_STEP if self._config.simulated else Priority.SUPERVISION)
         give_up_at = math.inf
         try:
             while self._step() and time.monotonic() < give_up_at:

@@ -3,6 +3,7 @@
 import ast
 import functools
 import hashlib
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +13,8 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE_PARENT = Path(__file__).parents[2]
+# spec holds records and the schema, which no compiled code or rollout computes with.
+_COMPUTING_MODULE = re.compile(r"bo_tuner\.(?!spec)")
 
 
 def compiled(function: Function) -> Function:
@@ -50,10 +53,8 @@ def _read(path: Path) -> tuple[str, list[Path]]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             node.value.value = None  # a docstring
-        elif isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("bo_tuner."):
-            # spec holds records and the schema, which no compiled code or rollout computes with.
-            if not node.module.startswith("bo_tuner.spec"):
-                stem = _PACKAGE_PARENT.joinpath(*node.module.split("."))
-                files = [stem.with_suffix(".py"), stem / "__init__.py", *(stem / f"{n.name}.py" for n in node.names)]
-                used += [file for file in files if file.is_file()]
+        elif isinstance(node, ast.ImportFrom) and node.module and _COMPUTING_MODULE.match(node.module):
+            stem = _PACKAGE_PARENT.joinpath(*node.module.split("."))
+            files = [stem.with_suffix(".py"), stem / "__init__.py", *(stem / f"{n.name}.py" for n in node.names)]
+            used += [file for file in files if file.is_file()]
     return ast.unparse(tree), used

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from bo_tuner.optimize.registry import make_strategy
+from bo_tuner.optimize.situation import step_limits
 from bo_tuner.optimize.strategy import Problem, Strategy
+from bo_tuner.spec.table import SimulationTable
 from bo_tuner.spec.trace import Array
-from bo_tuner.spec.trial import Parameters, Trial
-from bo_tuner.study.history import learnable, observations
+from bo_tuner.spec.trial import Trial
+from bo_tuner.study.history import observations
 from bo_tuner.study.resolving import table_for
 from bo_tuner.study.store import EXTRA_ORIGINS, StoredStudy
 
@@ -22,9 +24,8 @@ class Proposer:
     def strategy(self) -> Strategy:
         if self._strategy is None:
             config = self._stored.config
-            settings = config.optimizer
-            problem = Problem(config.space, table_for(config), settings.seed, settings.trials, settings.max_step)
-            self._strategy = make_strategy(settings.strategy, problem, config.source.folder)
+            problem = self._problem(table_for(config))
+            self._strategy = make_strategy(config.optimizer.strategy, problem, config.source.folder)
         return self._strategy
 
     def next_trial(self) -> tuple[Trial, int | None]:
@@ -59,29 +60,18 @@ class Proposer:
         def points(trials: list[Trial]) -> list[Array]:
             return [space.encode(trial.parameters) for trial in trials if space.allows(trial.parameters)]
 
+        history = observations(space, stored.trials)
         proposal = self.strategy().propose(
-            observations(space, stored.trials),
+            history,
             pending=points([trial for trial in stored.trials if trial.state == "open"]),
             skipped=points([trial for trial in stored.trials if trial.id in stored.skipped]),
         )
         self.advice = proposal.advice
-        point = self._within_step(np.asarray(proposal.point, dtype=float))
-        prediction = proposal.prediction if np.allclose(point, proposal.point) else None
+        # This holds any strategy, the user's too, to `max_step`.
+        point = space.snap(np.clip(proposal.point, *step_limits(self._problem(None), history)))
+        prediction = proposal.prediction if np.allclose(point, space.snap(proposal.point)) else None
         return Trial(trial_id, space.decode(point), origin=stored.config.optimizer.strategy, prediction=prediction)
 
-    def _within_step(self, point: Array) -> Array:
-        """Holds any strategy, the user's too, to `max_step`. Choices have no distance, so they are free."""
-        config, centre = self._stored.config, self._step_centre()
-        space, step = config.space, config.optimizer.max_step
-        if step is None or centre is None:
-            return point
-        origin = np.clip(space.encode(centre), 0.0, 1.0)
-        reach = np.array([1.0 if dimension.choices else step for dimension in space.dimensions])
-        return np.asarray(np.clip(point, origin - reach, origin + reach))
-
-    def _step_centre(self) -> Parameters | None:
+    def _problem(self, table: SimulationTable | None) -> Problem:
         config = self._stored.config
-        walks = [trial for trial in learnable(config.space, self._stored.trials) if trial.walked]
-        if walks:
-            return min(walks, key=lambda trial: trial.cost or 0.0).parameters
-        return None if config.baseline is None else config.space.typed(config.baseline)
+        return Problem(config.space, table, config.optimizer.seed, config.optimizer.trials, config.optimizer.max_step)

@@ -221,8 +221,7 @@ def _new_store(config_row: Row) -> bytes:
 
 def _config_row(config: StudyConfig, meaning: dict[str, Any]) -> Row:
     versions = {"bo_tuner": __version__}
-    for library in LIBRARIES:
-        versions |= {library: found.version for found in metadata.distributions(name=library)}
+    versions |= {library: found.version for library in LIBRARIES for found in metadata.distributions(name=library)}
     return {"config": config.model_dump(mode="json"), "meaning": meaning, "versions": versions}
 
 
