@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+# A sourced ROS 2 brings rclpy, built against NumPy 1. Otherwise rclpy comes from wheels.
+ifdef ROS_DISTRO
+VENV_OPTIONS := --system-site-packages
+EXTRAS := dev
+CONSTRAINTS := constraints-jazzy.txt
+else
+EXTRAS := dev,ros,ros-dev
+CONSTRAINTS := constraints.txt
+endif
+INSTALLED := $(VENV)/installed-$(or $(ROS_DISTRO),wheels)
+
+.PHONY: demo test lint colcon venv
+
+demo: $(INSTALLED)
+	$(BIN)/bo-tuner run atrias_5d --out runs/demo --trials 8 --set simulation.samples=2000
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+colcon: $(INSTALLED)
+	$(BIN)/python -m colcon build --paths .
+	install/bo_tuner/lib/bo_tuner/bo-tuner --help > /dev/null
+
+venv: $(INSTALLED)
+
+$(INSTALLED): setup.py $(CONSTRAINTS)
+	rm -f $(VENV)/installed-*
+	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
+	touch $(VENV)/COLCON_IGNORE
+	@echo "Installing, which takes a few minutes. The log is $(VENV)/install.log"
+	@($(BIN)/python -m pip install --upgrade pip && \
+	  $(BIN)/python -m pip install -c $(CONSTRAINTS) -e '.[$(EXTRAS)]') > $(VENV)/install.log 2>&1 \
+	  || (tail -n 30 $(VENV)/install.log; exit 1)
+	touch $@
+
+include gazebo.mk

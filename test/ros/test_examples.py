@@ -1,0 +1,51 @@
+import os
+import pty
+import sys
+import termios
+from fcntl import ioctl
+
+from support.ros import CORE_NODES_ONLY, EXAMPLES
+
+
+def test_the_servo_is_tuned_after_one_start(lab):
+    lab.spawn(sys.executable, EXAMPLES / "servo/robot.py")
+    tuner = lab.run(EXAMPLES / "servo/study.yaml", "--trials", 3, *CORE_NODES_ONLY)
+    lab.start()
+    assert tuner.wait() == 0
+    baseline, *others = lab.trials
+    assert baseline.parameters == {"kp": 8.0, "ki": 1.0, "kd": 0.5}
+    assert 0.1 < baseline.cost < 0.5
+    assert [trial.state for trial in others] == ["done", "done"]
+    assert "/servo:\n  ros__parameters:\n    kp: " in tuner.log
+
+
+def test_the_cart_pole_balances_from_its_simulator_under_the_terminals_keys(lab):
+    lab.spawn(sys.executable, EXAMPLES / "cart_pole/robot.py")
+    keyboard, terminal = pty.openpty()
+    tuner = lab.run(
+        EXAMPLES / "cart_pole/study.yaml",
+        *("--trials", 3, "--set", "simulation.samples=300", *CORE_NODES_ONLY),
+        stdin=terminal,
+        start_new_session=True,
+        preexec_fn=lambda: ioctl(0, termios.TIOCSCTTY, 0),
+    )
+
+    def press(key, state, trial_id):
+        lab.await_state(state, trial_id)
+        os.write(keyboard, key)
+
+    press(b"s", "awaiting the operator", 1)
+    first = lab.await_end(1)
+    assert first.walked
+    assert {"lean_rms", "position_rms", "seconds"} <= first.metrics.keys()
+    press(b"s", "awaiting the operator", 2)
+    press(b" ", "running", 2)
+    assert lab.await_end(2).reason == "stopped by the operator"
+    press(b"d", "awaiting the operator", 3)
+    lab.until(lambda: lab.trials[1].state == "void")
+    press(b"k", "awaiting the operator", 3)
+    press(b"q", "awaiting the operator", 4)
+    assert tuner.wait() == 130
+    assert termios.tcgetattr(terminal)[3] & termios.ICANON
+    os.close(keyboard)
+    os.close(terminal)
