@@ -13,6 +13,10 @@ BENCHMARKS = {
     "atrias_9d": ("rai:nine_gains", "ATRIAS, 9 gains of reactive stepping (sections 5.1.2 and 5.1.3)"),
     "biped_nmc": ("rai:neuromuscular", "7-link biped, 16 reflex gains, on two costs (section 5.2)"),
     "atrias_vnmc": ("rai:virtual_neuromuscular", "ATRIAS, 50 reflex gains, from two simulators (section 5.3)"),
+    "plants": ("plants.benchmark:plants", "A cart-pole, a quadrotor, an arm and a car, with good and bad simulators"),
+    "ablation": ("ablation:ablation", "auto without each of its parts in turn"),
+    "bbob": ("bbob:as_in_the_paper", "Nine COCO functions in 2 to 40 dimensions (Crebolder 2018)"),
+    "bbob_shifted": ("bbob:shifted", "The same in boxes shifted at random, against Optuna and CMA-ES"),
 }
 
 

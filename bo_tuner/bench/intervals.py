@@ -43,3 +43,7 @@ def proportion(successes: int, count: int) -> Estimate:
     """With Wilson's interval."""
     low, high = stats.binomtest(successes, count).proportion_ci(LEVEL, method="wilson")
     return Estimate(successes / count, float(low), float(high))
+
+
+def geometric_mean(values: ArrayLike) -> Estimate:
+    return Estimate(*(math.exp(bound) for bound in mean(np.log(np.asarray(values, dtype=float)))))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bo_tuner.optimize import registry
+from bo_tuner.optimize.models.design import PARTS
 from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
 from bo_tuner.optimize.strategy import Observation, Problem, Proposal, Strategy
 from bo_tuner.spec.compiled import source_digest
@@ -20,6 +21,10 @@ CENTRE = "centre"
 # keep state.
 YARDSTICKS = {
     CENTRE: Entry("methods:Centre"),
+    "optuna": Entry("peers:Optuna", Needs("optional")),
+    "ax": Entry("peers:Ax", Needs("optional")),
+    "botorch": Entry("peers:StockBoTorch", Needs("optional")),
+    **{f"auto_no_{part}": Entry("ablation:Auto", Needs("optional"), (("without", part),)) for part in PARTS},
 }
 
 

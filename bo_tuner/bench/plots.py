@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -21,7 +22,7 @@ def plot_task(name: str, results: Mapping[str, Sequence[Run]], path: Path) -> No
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     cost_axes, walk_axes = figure.subplots(1, 2)
     methods = {method: runs for method, runs in results.items() if method != CENTRE and runs}
-    colours = colormaps["tab10"].colors
+    colours = list(TABLEAU_COLORS)
     for index, (method, runs) in enumerate(methods.items()):
         lap, colour = divmod(index, len(colours))
         style = {"color": colours[colour], "linestyle": LINE_STYLES[lap % len(LINE_STYLES)]}
@@ -53,7 +54,7 @@ def _best_so_far(run: Run) -> Array:
     return np.pad(best, (0, run.trials - len(best)), mode="edge")
 
 
-def _draw(axes: Axes, estimates: Sequence[Estimate], **style: object) -> None:
+def _draw(axes: Axes, estimates: Sequence[Estimate], **style: Any) -> None:
     trials, (value, low, high) = np.arange(1, len(estimates) + 1), np.array(estimates).T
     axes.plot(trials, value, **style)
     axes.fill_between(trials, low, high, color=style["color"], alpha=0.08, linewidth=0)

@@ -56,10 +56,11 @@ class StudyTask(Task):
     @cached_property
     def _fingerprint(self) -> str:
         config, robot = self._config, self._config.robot
-        assert robot or config.simulation
         # The plant is described as a simulator would be. `duration` is the window of a trial's features.
-        window = config.simulation and config.simulation.duration
-        simulation = SimulationSection(fidelity=robot.fidelity, duration=window) if robot else config.simulation
+        simulation = config.simulation
+        if robot:
+            window = simulation.duration if simulation else None
+            simulation = SimulationSection.model_validate({"fidelity": robot.fidelity, "duration": window})
         parts = [
             dataset_key(config.replace(simulation=simulation)),
             robot and robot.disturb.model_dump(),

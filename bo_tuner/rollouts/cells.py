@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -56,12 +57,14 @@ class ColumnReader:
         try:
             numbers = np.array(cells, dtype=float)
         except ValueError:
-            return np.array([self._number(Cell(line, text.strip())) for line, text in zip(lines, cells, strict=True)])
+            first_lines = dict(zip(reversed(cells), reversed(lines), strict=True))
+            known = {text: self._number(Cell(first_lines[text], text.strip()), n) for text, n in Counter(cells).items()}
+            return np.array([known[text] for text in cells])
         if self.with_point is None:
             self.with_point = next((Cell(n, text) for n, text in zip(lines, cells, strict=True) if "." in text), None)
         return numbers
 
-    def _number(self, cell: Cell) -> float:
+    def _number(self, cell: Cell, repeats: int) -> float:
         text = cell.text.casefold().replace("\N{MINUS SIGN}", "-")
         if text in MISSING or text in self._words:
             return self._words.get(text, math.nan)
@@ -69,7 +72,7 @@ class ColumnReader:
             number = float(text.replace(",", "."))
         except ValueError:
             self.unreadable = self.unreadable or cell
-            self.unreadable_count += 1
+            self.unreadable_count += repeats
             return math.nan
         if "," in text:
             self.with_comma = self.with_comma or cell

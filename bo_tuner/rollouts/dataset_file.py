@@ -1,5 +1,6 @@
 """`simulation.dataset`: rows that the user simulated, checked against the study."""
 
+import re
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,6 +21,7 @@ LEAST_SHARE_INSIDE = 0.01
 LEAST_SHARE_OF_RANGE = 0.1
 # Row numbers, as pandas writes them.
 _INDEX_HEADERS = ("", "unnamed:_0", "_index_level_0_")
+_RESULT_HEADERS = {"cost": "cost|loss|objective|reward", "fell": "fell|fall|fail|crash|success"}
 
 
 def read_dataset(config: StudyConfig) -> Columns:
@@ -54,6 +56,10 @@ class _DatasetFile:
         fixed = {name: self._claim(name) for name in self._space.fixed}
         self._fixed = {name: reader for name, reader in fixed.items() if reader}
         self._cost, self._fell = self._claim("cost", truth_values=False), self._claim("fell")
+        for name, reader in (("cost", self._cost), ("fell", self._fell)):
+            alike = [header for header in self._unclaimed.values() if re.search(_RESULT_HEADERS[name], plain(header))]
+            if reader is None and alike:
+                log.warning("%s has no column '%s'. If '%s' is that, rename it", self._label, name, alike[0].strip())
         if self._listed is None:
             names = [plain(header) for header in self._unclaimed.values() if plain(header) not in _INDEX_HEADERS]
             features = {name: self._claim(name) for name in names}
@@ -90,7 +96,7 @@ class _DatasetFile:
         self._check_cells()
         fell = self._falls()
         walked = np.ones(len(self._lines), bool) if fell is None else ~fell
-        cost = self._cost and self._result(self._cost, walked)
+        cost = self._result(self._cost, walked) if self._cost else None
         features = {name: self._result(reader, walked) for name, reader in self._features.items()}
         if cost is None and fell is None and not features:
             raise InputError(f"{self._label}: no results: it needs a column 'cost', 'fell' or a feature")
@@ -109,7 +115,7 @@ class _DatasetFile:
         """A column of mostly words is a note. One of mostly numbers is a feature, and its words are errors."""
         for name, reader in list(self._features.items()):
             if reader.unreadable_count > (~np.isnan(reader.values())).sum() or np.isnan(reader.values()).all():
-                log.info("%s: column '%s' does not hold numbers, and is not used", self._label, reader.header)
+                log.warning("%s: column '%s' does not hold numbers, and is not used", self._label, reader.header)
                 del self._features[name]
 
     def _check_cells(self) -> None:
@@ -161,7 +167,7 @@ class _DatasetFile:
     def _inside(self, points: Array) -> NDArray[np.bool_]:
         """Rows outside the bounds are left out, as they must be after the bounds were narrowed."""
         outside = (points < -ROUNDING) | (points > 1 + ROUNDING)
-        inside, causes = ~outside.any(axis=1), []
+        inside, causes = np.asarray(~outside.any(axis=1)), []
         for column, (dimension, reader) in enumerate(zip(self._space.dimensions, self._tuned, strict=True)):
             values = reader.values()
             ranges = (
@@ -178,7 +184,7 @@ class _DatasetFile:
             if inside.sum() < max(2, LEAST_SHARE_INSIDE * len(inside)):
                 raise InputError(f"{message}: {'; '.join(causes)}")
             log.warning("%s and are left out: %s", message, "; ".join(causes))
-        return np.asarray(inside)
+        return inside
 
     def _refuse_first(self, wrong: NDArray[np.bool_], reader: ColumnReader, remedy: str) -> None:
         for row in np.flatnonzero(wrong)[:1]:

@@ -116,7 +116,7 @@ def _own_file(name: str) -> Path | None:
 @functools.cache
 def _installed_folders() -> tuple[str, ...]:
     python = [sysconfig.get_path(part) for part in ("stdlib", "platstdlib", "purelib", "platlib")]
-    ours = [Path(__file__).parents[1], cache_folder().parent]
+    ours = [str(Path(__file__).parents[1]), str(cache_folder().parent)]
     folders = [*_SYSTEM, *python, *site.getsitepackages(), site.getusersitepackages(), *ours]
     return tuple(f"{spelling}{os.sep}" for folder in folders for spelling in (folder, Path(folder).resolve()))
 

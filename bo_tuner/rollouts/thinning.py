@@ -33,7 +33,7 @@ def thin(trace: Trace, end: float, most_samples: int, rounded: bool) -> tuple[by
 
 
 def restore(thinned: bytes) -> Trace:
-    signals = {}
+    signals: dict[str, tuple[Array, Array]] = {}
     for names, planes in sorted(safetensors.numpy.load(thinned).items()):
         time, *values = np.ascontiguousarray(planes.transpose(1, 2, 0)).view(np.float64)[..., 0]
         signals |= {name: (time, each) for name, each in zip(json.loads(names), values, strict=True)}
