@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from bo_tuner.control.policies import load_policy
 from bo_tuner.control.policy import Body, Policy, PolicyState
 from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.records import bind
 from bo_tuner.spec.trace import Array
 
 
@@ -19,23 +20,17 @@ class Controller:
         self.defaults = {name: float(value) for name, value in policy.defaults.items()}
         self._state = PolicyState(policy, robot)
         self.memory = self._state.memory
-        self._sensed = sensed = robot.new_sensed()
+        sensed = robot.new_sensed()
         # Views, as finding a record's field by name takes longer than the policy does.
         self._position, self._velocity, self._effort = sensed["position"], sensed["velocity"], sensed["effort"]
         self._target_speed = sensed.base["target_speed"]
-        self._estimate = robot.estimate
-        self._tick = policy.live_tick(robot, self.memory, sensed) if policy.live_tick else policy.tick
         self._torques = np.zeros(len(robot.motors))
+        arguments = (self._state.gains, self.memory, sensed, self._torques)
+        self._estimate = bind(robot.estimate, sensed)
+        self._tick = policy.live_tick(robot, *arguments) if policy.live_tick else bind(policy.tick, *arguments)
         self._highest, self._lowest = robot.torque_limits, -robot.torque_limits
         self._driven = np.array([robot.joints.index(name) for name in robot.motors])
         self._damping = np.asarray(robot.damping, dtype=float)
-
-    def warm_up(self) -> None:
-        """Compile or load the policy now, so that the first real tick is not late."""
-        with np.errstate(all="ignore"):
-            ones = np.ones(len(self._position))
-            self.tick(ones, ones, ones, 0.0)
-        self.start({})
 
     def start(self, parameters: Mapping[str, Any]) -> None:
         """Begin a trial. A parameter that is not given takes its default."""
@@ -44,9 +39,9 @@ class Controller:
     def tick(self, position: ArrayLike, velocity: ArrayLike, effort: ArrayLike, target_speed: float) -> Array:
         self._position[:], self._velocity[:], self._effort[:] = position, velocity, effort
         self._target_speed[0] = target_speed
-        self._estimate(self._sensed)
+        self._estimate()
         self._torques.fill(0.0)
-        self._tick(self._state.gains, self.memory, self._sensed, self._torques)
+        self._tick()
         return self._limited(self._torques)
 
     def damp(self, position: ArrayLike, velocity: ArrayLike) -> Array:
@@ -58,6 +53,5 @@ class Controller:
 
 
 def make_controller(config: StudyConfig, robot: Body) -> Controller:
-    controller = Controller(load_policy(config, robot), robot)
-    controller.warm_up()
-    return controller
+    """It is compiled by the time this returns, so its first tick is as quick as any."""
+    return Controller(load_policy(config, robot), robot)

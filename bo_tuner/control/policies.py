@@ -50,14 +50,15 @@ def _check_parameters(config: StudyConfig, policy: Policy) -> None:
         for place in entry.sets or [name]:
             if place not in policy.defaults:
                 raise InputError(f"{key}: the policy has no parameter '{place}'. {suggest(place, policy.defaults)}")
-        for value in entry.choices or ([] if entry.value is None else [entry.value]):
+        values: list[Any] = [] if entry.value is None else [entry.value]
+        for value in entry.choices or values:
             if isinstance(value, bool) or not isinstance(value, int | float):
                 raise InputError(f"{key}: a policy's parameters are numbers, not {value!r}")
 
 
 def policy_parameters(config: StudyConfig, parameters: Mapping[str, Any]) -> dict[str, Any]:
     """A trial's parameters by the policy's names, as the controller node gets them."""
-    named = {}
+    named: dict[str, Any] = {}
     for name, value in parameters.items():
         entry = config.parameters.get(name)
         if entry is None or not entry.node:

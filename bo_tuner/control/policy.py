@@ -39,8 +39,8 @@ class Policy:
     """The fields of `memory`, as for a NumPy dtype. They are zero when a trial starts."""
     prepare: Callable[[Any, Record], None] | None = None
     """Given the robot and the zeroed memory, sets what else it holds when a trial starts."""
-    live_tick: Callable[[Any, Record, Record], Tick] | None = None
-    """Given the robot, `memory` and `sensed`, makes what the controller node calls in place of `tick`."""
+    live_tick: Callable[[Any, Record, Record, Record, Array], Callable[[], None]] | None = None
+    """Given the robot and the arguments of `tick`, makes what the controller node calls in place of `tick`."""
     motors: Sequence[str] | None = None
     """The motors that it was written for, if it fits one robot only."""
     lead_in: float = 0.0

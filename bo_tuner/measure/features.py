@@ -30,7 +30,7 @@ def features(whole: Trace, rules: ScoringSection, touchdowns: Array, end: float,
 
     Rollouts and trials use one window, so that a feature means the same on both sides.
     """
-    start, steps = min(rules.settle, end), rules.steps
+    start, steps = float(min(rules.settle, end)), rules.steps
     end = min(end, start + window)
     trace = signals_between(whole, (*SIGNALS_USED, *(steps.contacts if steps else ())), start, end)
     touchdowns = touchdowns[(touchdowns >= start) & (touchdowns <= end)]
@@ -38,13 +38,17 @@ def features(whole: Trace, rules: ScoringSection, touchdowns: Array, end: float,
     found = {"seconds": seconds}
     found |= {f"{name}_end": trace[name].values[-1] for name in END_VALUES if name in trace}
     found |= {f"{name}_mean": mean(trace[name].values) for name in ("tilt", "speed") if name in trace}
-    slices = (float(start), window / SLICES, SLICES)
     if "x" in trace:
         origin = trace["x"].values[0]
         found["x_end"] = trace["x"].values[-1] - origin
-        found |= {f"x_{n}": value - origin for n, value in enumerate(slice_means(*trace["x"], *slices), 1)}
+        found |= {
+            f"x_{n}": value - origin
+            for n, value in enumerate(slice_means(*trace["x"], start, window / SLICES, SLICES), 1)
+        }
     if "tilt" in trace:
-        found |= {f"tilt_{n}": value for n, value in enumerate(slice_means(*trace["tilt"], *slices), 1)}
+        found |= {
+            f"tilt_{n}": value for n, value in enumerate(slice_means(*trace["tilt"], start, window / SLICES, SLICES), 1)
+        }
     if "torque_squared" in trace:
         found["torque_squared"] = mean(trace["torque_squared"].values) * seconds
     if steps and all(name in trace for name in steps.contacts):

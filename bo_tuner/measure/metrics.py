@@ -6,7 +6,7 @@ from bo_tuner.measure.referee import Referee
 from bo_tuner.measure.windows import mean, plain, signals_between, value_at
 from bo_tuner.spec.compiled import compiled
 from bo_tuner.spec.scoring_section import ScoringSection
-from bo_tuner.spec.trace import Array, Trace
+from bo_tuner.spec.trace import Array, Signal, Trace
 
 SHORTEST_DISTANCE = 0.01  # m; keeps the cost of transport finite on the spot
 
@@ -20,7 +20,7 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
     if rules.steps:
         metrics["steps"] = len(touchdowns)
     if "x" in trace and len(trace["x"].time):
-        x = tuple(map(plain, trace["x"]))
+        x = Signal(*map(plain, trace["x"]))
         metrics["distance"] = value_at(*x, float(end)) - value_at(*x, float(start))
     elif "speed" in measured:
         metrics["distance"] = mean(measured["speed"].values) * duration

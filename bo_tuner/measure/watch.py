@@ -140,7 +140,7 @@ def segment_ends(watch: Watch) -> Array:
 def judge(watch: Watch, now: float) -> Verdict:
     """The trial's state once every signal has been watched up to `now`."""
     ends = segment_ends(watch)
-    segment = min(np.searchsorted(ends, now, side="right"), len(ends) - 1)
+    segment = min(int(np.searchsorted(ends, now, side="right")), len(ends) - 1)
     state, end, culprit = COMPLETED, min(ends[-1], watch.deadline), -1
 
     last_step = watch.settle

@@ -20,7 +20,7 @@ def signals_between(trace: Trace, names: Iterable[str], start: float, end: float
         if name in trace:
             time, values = trace[name]
             if time is not stamps:
-                stamps, window = time, slice(time.searchsorted(start, "left"), time.searchsorted(end, "right"))
+                stamps, window = time, slice(int(time.searchsorted(start)), int(time.searchsorted(end, "right")))
                 inside = plain(time[window])
             if len(inside):
                 kept[name] = Signal(inside, plain(values[window]))

@@ -25,6 +25,7 @@ class MujocoPlant(Plant):
         self.data = mujoco.MjData(self.model)
         self.position, self.velocity = self.data.qpos, self.data.qvel
         self.touch, self.forces = self.data.sensordata, self.data.qfrc_applied
+        profiling_clock().value = None
         self.reset(0)
 
     def _restart(self) -> None:
@@ -36,8 +37,6 @@ class MujocoPlant(Plant):
 
 
 def build_model(rig: Rig) -> Any:
-    # MuJoCo would print each divergence and write it to a log file. Here it is a fall, with a reason.
-    mujoco.set_mju_user_warning(lambda message: None)
     try:
         spec = mujoco.MjSpec.from_string(rig.urdf.text)
         spec.modelfiledir = str(rig.urdf.path.parent)
@@ -77,10 +76,19 @@ def _add_ground(spec: Any, rig: Rig) -> None:
 
 
 @functools.cache
+def _library() -> ctypes.CDLL:
+    folder = Path(mujoco.__file__).parent
+    paths = [path for name in ("libmujoco.so*", "libmujoco.*dylib", "mujoco.dll") for path in folder.glob(name)]
+    return ctypes.CDLL(str(paths[0]))
+
+
 def native_step() -> Any:
     """`mj_step(model address, data address)` from MuJoCo's own library, which compiled code can call."""
-    folder = Path(mujoco.__file__).parent
-    library = next(path for name in ("libmujoco.so*", "libmujoco.*dylib", "mujoco.dll") for path in folder.glob(name))
-    step = ctypes.CDLL(str(library)).mj_step
+    step = _library().mj_step
     step.argtypes, step.restype = [ctypes.c_size_t] * 2, None
     return step
+
+
+def profiling_clock() -> ctypes.c_void_p:
+    """MuJoCo's Python bindings always set this, and reading it takes a quarter of a small model's step."""
+    return ctypes.c_void_p.in_dll(_library(), "mjcb_time")

@@ -7,11 +7,12 @@ import numpy as np
 
 from bo_tuner.robots.terrain import Tile
 from bo_tuner.robots.urdf import Urdf
-from bo_tuner.spec.compiled import compiled
+from bo_tuner.spec.compiled import per_tick
 from bo_tuner.spec.records import Record, new_record
 from bo_tuner.spec.trace import Array
 
 GROUND_FRICTION = 0.9
+LARGEST_STATE = 1e6
 GRAVITY = 9.803  # m/s^2
 
 
@@ -48,14 +49,14 @@ def direct_rig(
     return Rig(urdf, *start, drive, _actuate_directly, _read_directly, touch_links)
 
 
-@compiled
+@per_tick
 def _actuate_directly(drive: Record, position: Array, velocity: Array, torques: Array, forces: Array) -> None:
     for motor in range(len(torques)):
         joint, limit = drive.driven[motor], drive.limit[motor]
         forces[joint] = drive.applied[joint] = min(max(torques[motor], -limit), limit)
 
 
-@compiled
+@per_tick
 def _read_directly(drive: Record, position: Array, velocity: Array, touch: Array, sensed: Record) -> None:
     for joint in range(len(position)):
         source = drive.source[joint]
@@ -66,7 +67,7 @@ def _read_directly(drive: Record, position: Array, velocity: Array, touch: Array
         sensed.position[joint], sensed.velocity[joint], sensed.effort[joint] = 0.0, 0.0, touch[link]
 
 
-@compiled
+@per_tick
 def add_noise(readings: Array, noise: Array, seed: int, tick: int) -> None:
     """Uniform noise, as rounding gives. It is a hash (SplitMix64), so a tick reads the same however often."""
     counter = np.uint64(seed) * np.uint64(0xD1342543DE82EF95) + np.uint64(tick * len(noise))
@@ -77,10 +78,25 @@ def add_noise(readings: Array, noise: Array, seed: int, tick: int) -> None:
         readings[index] += noise[index] * np.sqrt(12.0) * ((bits >> np.uint64(11)) / 2.0**53 - 0.5)
 
 
-@compiled
+@per_tick
 def delay_torques(line: Array, tick: int, torques: Array) -> None:
     """Swap the new torques for those of `len(line)` ticks ago."""
     if len(line):
         slot = tick % len(line)
         for motor in range(len(torques)):
             line[slot, motor], torques[motor] = torques[motor], line[slot, motor]
+
+
+@per_tick
+def diverged(position: Array, velocity: Array, torques: Array) -> bool:
+    """If so, the state becomes NaN, which is a fall. Do not step it: an engine may abort the process."""
+    size = 0.0
+    for joint in range(len(position)):
+        size += abs(position[joint]) + abs(velocity[joint])
+    for motor in range(len(torques)):
+        size += 0.0 * torques[motor]
+    if size < LARGEST_STATE:
+        return False
+    for joint in range(len(position)):
+        position[joint] = velocity[joint] = np.nan
+    return True

@@ -1,6 +1,7 @@
 """What a robot is to bo_tuner. The shipped ones are instances of this, as a user's own is."""
 
 import functools
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from bo_tuner.robots.rig import Rig, direct_rig
 from bo_tuner.robots.terrain import rough_ground
 from bo_tuner.robots.urdf import Urdf
-from bo_tuner.spec.records import TICK, Record, new_record
+from bo_tuner.spec.records import TICK, Record, bind, new_record
 from bo_tuner.spec.robot_section import DisturbSection
 from bo_tuner.spec.scoring_section import FallSection, StepsSection
 from bo_tuner.spec.trace import Array
@@ -54,15 +55,21 @@ class Robot:
 
     def observe(self, position: Array, velocity: Array, effort: Array) -> dict[str, Array]:
         """The signals of a run of joint states, each of shape (samples, joints)."""
-        rows = np.zeros(len(position), self._sensed_type)
-        rows["position"], rows["velocity"], rows["effort"] = position, velocity, effort
-        for sensed in rows:
-            self.estimate(sensed)
-        return {name: np.array(rows[name], dtype=float) for name in self.signal_names}
+        numbers, estimate, lock = self._observer
+        readings = np.hstack([position, velocity, effort])
+        first = readings.shape[1]
+        signals = np.empty((len(self.signal_names), len(readings)))
+        with lock:
+            for sample, row in enumerate(readings):
+                numbers[:first] = row
+                estimate()
+                signals[:, sample] = numbers[first : first + len(signals)]
+        return dict(zip(self.signal_names, signals, strict=True))
 
     @functools.cached_property
-    def _sensed_type(self) -> np.dtype:
-        return self.new_sensed().base.dtype
+    def _observer(self) -> tuple[Array, Callable[[], None], Any]:
+        sensed = self.new_sensed()
+        return sensed.base.view(np.float64), bind(self.estimate, sensed), threading.Lock()
 
     @functools.cached_property
     def torque_limits(self) -> Array:

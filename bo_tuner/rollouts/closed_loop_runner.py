@@ -31,19 +31,19 @@ class Runner:
         self._robot, self._policy, self._plant, self._rules = robot, policy, plant, rules
         self._state = state = PolicyState(policy, robot)
         self._engine = plant if isinstance(plant, MujocoPlant) else None
-        addresses = (self._engine.model._address, self._engine.data._address) if self._engine else (0, 0)
+        model, data = (self._engine.model._address, self._engine.data._address) if self._engine else (0, 0)
         advance = native_step() if self._engine else lambda model, data: plant.advance()
         arrays = (plant.position, plant.velocity, plant.touch, plant.forces, plant.rig.noise, plant.delay_line)
-        self._arguments = (
+        arguments = (
             *(plant.rig.read, robot.estimate, policy.tick, plant.rig.actuate, advance),
             *(plant.drive, plant.sensed, state.gains, state.memory),
-            Parts(*addresses, *arrays, plant.torques, plant.readings),
+            Parts(model, data, *arrays, plant.torques, plant.readings),
         )
         self._watches: dict[float, Watch] = {}
         self._time = np.zeros(0)
         self._lead_in: LeadIn | None = None
         watch = self._new_watch(math.inf)
-        self._loop = specialised(*self._arguments, watch, self._new_log(watch, False), 0, 0, 0)
+        self._loop = specialised(*arguments, watch, self._new_log(watch, False), 0, 0, 0)
 
     def run(self, parameters: Mapping[str, Any], seed: int, cut_off: float, with_joints: bool) -> Trace:
         self._plant.reset(seed)
@@ -52,7 +52,7 @@ class Runner:
         log = self._new_log(watch, with_joints)
         ticks, ended = self._run_lead_in(watch, log)
         if not ended:
-            ticks, _ = self._loop(*self._arguments, watch, log, self._plant.seed, ticks, len(log.time))
+            ticks, _ = self._loop(watch, log, self._plant.seed, ticks, len(log.time))
         names = [*self._robot.signal_names, *(f"joint/{name}" for name in self._robot.joints if with_joints)]
         time = log.time[:ticks]
         return Trace({name: (time, values) for name, values in zip(names, log.values[:, :ticks], strict=True)})
@@ -65,14 +65,14 @@ class Runner:
             return 0, False
         gains = [float(self._state.gains[name]) for name in self._policy.lead_in_gains]
         key = (*gains, plant.seed if len(plant.rig.noise) else None, log.values.shape, watch.deadline)
-        arrays = [plant.drive.base, plant.readings, plant.delay_line, self._state.memory_bytes]
+        arrays = [plant.drive_bytes, plant.readings, plant.delay_line, self._state.memory_bytes]
         arrays += [watch.signals, watch.touchdowns, watch.step_count, log.values[:, :ticks]]
         if self._lead_in and self._lead_in.key == key:
             mujoco.mj_copyData(engine.data, engine.model, self._lead_in.data)
             for array, saved in zip(arrays, self._lead_in.arrays, strict=True):
                 array[...] = saved
             return ticks, False
-        ticks, ended = self._loop(*self._arguments, watch, log, plant.seed, 0, ticks)
+        ticks, ended = self._loop(watch, log, plant.seed, 0, ticks)
         if not ended:
             self._lead_in = LeadIn(key, copy.copy(engine.data), [array.copy() for array in arrays])
         return ticks, ended
@@ -80,7 +80,7 @@ class Runner:
     def _new_watch(self, cut_off: float) -> Watch:
         if cut_off not in self._watches:
             self._watches = {cut_off: new_watch(self._rules, self._robot.signal_names, cut_off)}
-        return Watch(*(part.copy() if isinstance(part, np.ndarray) else part for part in self._watches[cut_off]))
+        return Watch._make(part.copy() if isinstance(part, np.ndarray) else part for part in self._watches[cut_off])
 
     def _new_log(self, watch: Watch, with_joints: bool) -> Log:
         ticks = math.ceil(watch.deadline * TICKS_PER_SECOND) + TICKS_PER_TARGET + 1

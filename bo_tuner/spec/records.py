@@ -28,7 +28,8 @@ def raw(argument: Any) -> Any:
 
     A compiled entry point reads a record through its `data` buffer, and NumPy takes 5 us to describe a large record's.
     """
-    return argument.base.view(np.uint8) if isinstance(argument, np.void) else argument
+    record: Record = argument
+    return record.base.view(np.uint8) if isinstance(argument, np.void) else argument
 
 
 def bind(function: Any, *arguments: Any) -> Callable[[], Any]:

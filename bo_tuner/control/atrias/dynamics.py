@@ -3,7 +3,6 @@
 The coordinates are x and z of the boom's mount, pitch, and each leg's hip and knee. Vectors are (x, z).
 """
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,8 +10,9 @@ import numpy as np
 import pinocchio
 
 from bo_tuner.control.policy import Tick
-from bo_tuner.spec.compiled import compiled
-from bo_tuner.spec.records import Record, numbers
+from bo_tuner.spec.compiled import per_tick
+from bo_tuner.spec.records import Record, bind, numbers
+from bo_tuner.spec.trace import Array
 
 GRAVITY = 9.803  # m/s^2
 PITCH, HIP = 2, 3  # a leg's hip is coordinate HIP + 2 * leg, and its knee the next
@@ -52,19 +52,16 @@ def set_links(robot: Any, terms: Record) -> None:
         terms[name] = (link.mass, link.inertia[1, 1], -link.lever[2], -end.translation[2])
 
 
-def with_pinocchio(law: Tick) -> Callable[[Any, Record, Record], Tick]:
-    """A `Policy.live_tick` that fills `memory.terms` from Pinocchio, then calls `law`."""
+def with_pinocchio(law: Tick, robot: Any, *arguments: Any) -> Callable[[], None]:
+    """A live tick that fills `memory.terms` from Pinocchio, and then calls `law`."""
+    _, memory, sensed, _ = arguments
+    fill, apply_law = pinocchio_terms(robot, memory["terms"], sensed), bind(law, *arguments)
 
-    def make(robot: Any, memory: Record, sensed: Record) -> Tick:
-        fill = pinocchio_terms(robot, memory["terms"], sensed)
+    def tick() -> None:
+        fill()
+        apply_law()
 
-        def tick(*arguments: Any) -> None:
-            fill()
-            law(*arguments)
-
-        return tick
-
-    return make
+    return tick
 
 
 def pinocchio_terms(robot: Any, terms: Record, sensed: Record) -> Callable[[], None]:
@@ -91,7 +88,7 @@ def pinocchio_terms(robot: Any, terms: Record, sensed: Record) -> Callable[[], N
     return fill
 
 
-@compiled
+@per_tick
 def closed_form_terms(terms: Record, sensed: Record) -> None:
     """Sums m J'J and m J'(drift - g) over the links. Points of the plane are complex numbers x + iz."""
     position, velocity = sensed.planar_position, sensed.planar_velocity
@@ -99,16 +96,15 @@ def closed_form_terms(terms: Record, sensed: Record) -> None:
         terms.bias[row] = 0.0
         for column in range(7):
             terms.mass_matrix[row, column] = 0.0
-    pitch, pitch_rate = position[PITCH], velocity[PITCH]
-    down = _down(pitch)
+    down, pitch_rate = _point(sensed.torso_direction), velocity[PITCH]
     hip, hip_drift = terms.torso.length * down, -terms.torso.length * down * pitch_rate**2
     centre = terms.torso.centre * down
     _add_link(terms, terms.torso, HIP, (centre,), -centre * pitch_rate**2)
     moment = terms.torso.mass * centre
     for leg in range(2):
         first = HIP + 2 * leg
-        thigh, thigh_rate = _down(pitch + position[first]), pitch_rate + velocity[first]
-        shank, shank_rate = _down(pitch + position[first] + position[first + 1]), thigh_rate + velocity[first + 1]
+        thigh, thigh_rate = _point(sensed.bar_direction[leg, 0]), pitch_rate + velocity[first]
+        shank, shank_rate = _point(sensed.bar_direction[leg, 1]), thigh_rate + velocity[first + 1]
         arm = terms.thigh.centre * thigh
         _add_link(terms, terms.thigh, first, (hip + arm, arm), hip_drift - arm * thigh_rate**2)
         moment += terms.thigh.mass * (hip + arm)
@@ -132,12 +128,12 @@ def closed_form_terms(terms: Record, sensed: Record) -> None:
         terms.centre_velocity[axis] = momentum / mass
 
 
-@compiled
-def _down(angle: float) -> complex:
-    return complex(-math.sin(angle), -math.cos(angle))
+@per_tick
+def _point(vector: Array) -> complex:
+    return complex(vector[0], vector[1])
 
 
-@compiled
+@per_tick
 def _add_link(terms: Record, link: Record, hip: int, levers: tuple[complex, ...], drift: complex) -> None:
     """`levers` reach its centre of mass from each hinge that carries it: pitch, then hip, then knee."""
     matrix, mass = terms.mass_matrix, link.mass

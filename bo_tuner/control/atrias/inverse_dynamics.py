@@ -1,7 +1,7 @@
 """The stance leg's torques for a wanted ground force."""
 
 from bo_tuner.control.atrias.dynamics import HIP
-from bo_tuner.spec.compiled import compiled
+from bo_tuner.spec.compiled import per_tick
 from bo_tuner.spec.records import Record
 from bo_tuner.spec.trace import Array
 
@@ -9,7 +9,7 @@ Pair = tuple[float, float]
 SYSTEM = ("system", "f8", (5, 6))  # room for five equations and their right-hand side
 
 
-@compiled
+@per_tick
 def stance_torques(terms: Record, system: Array, stance: int, force: Pair, swing_acceleration: Pair) -> Pair:
     """The front and back springs' torques, given the acceleration of the swing leg's hip and knee.
 
@@ -37,12 +37,12 @@ def stance_torques(terms: Record, system: Array, stance: int, force: Pair, swing
     return hip_torque - knee_torque, knee_torque
 
 
-@compiled
+@per_tick
 def _ground(terms: Record, stance: int, force: Pair, coordinate: int) -> float:
     return terms.toe_jacobian[stance, 0, coordinate] * force[0] + terms.toe_jacobian[stance, 1, coordinate] * force[1]
 
 
-@compiled
+@per_tick
 def _solve(system: Array) -> None:
     """Gauss-Jordan elimination in place, as a LAPACK call would cost more than the rest of the tick.
 

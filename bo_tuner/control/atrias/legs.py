@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bo_tuner.spec.compiled import compiled
+from bo_tuner.spec.compiled import per_tick
 from bo_tuner.spec.records import TICK, Record
 from bo_tuner.spec.trace import Array
 
@@ -28,7 +28,7 @@ CONTACT = np.dtype([("down", "i8", (2,)), ("bore_weight", "i8", (2,))])
 TORQUE_LOOP = np.dtype([("primed", "?"), ("wanted", "f8", (2,)), ("wanted_rate", "f8", (2,))], align=True)
 
 
-@compiled
+@per_tick
 def touches_down(contact: Record, leg: int, load: float) -> bool:
     """Follow one leg's load. True on the tick at which it lands."""
     if not contact.down[leg]:
@@ -41,7 +41,7 @@ def touches_down(contact: Record, leg: int, load: float) -> bool:
     return False
 
 
-@compiled
+@per_tick
 def track_torques(loop: Record, sensed: Record, leg: int, wanted: tuple[float, float], torques: Array) -> None:
     """Motor torques that wind the leg's springs to `wanted`. Clear `loop.primed` when the leg changes."""
     for bar in range(2):
@@ -56,7 +56,7 @@ def track_torques(loop: Record, sensed: Record, leg: int, wanted: tuple[float, f
     loop.primed = True
 
 
-@compiled
+@per_tick
 def hold_rolls(sensed: Record, stance: int, torques: Array) -> None:
     """The stance hip carries its load without pushing sideways, and the swing leg hangs vertically."""
     swing = 1 - stance

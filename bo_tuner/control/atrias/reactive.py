@@ -1,5 +1,6 @@
 """Reactive stepping (Rai et al. 2019, section 4.3), with the terms that the first author's code adds to the paper."""
 
+import functools
 from typing import Any
 
 from bo_tuner.control.atrias import legs
@@ -8,7 +9,7 @@ from bo_tuner.control.atrias.inverse_dynamics import SYSTEM, stance_torques
 from bo_tuner.control.atrias.legs import hold_rolls, touches_down, track_torques
 from bo_tuner.control.atrias.swing import LIFT, REACH_DOWN, Motion, cubic, follow_path
 from bo_tuner.control.policy import Policy
-from bo_tuner.spec.compiled import compiled
+from bo_tuner.spec.compiled import per_tick
 from bo_tuner.spec.records import TICK, Record, numbers
 from bo_tuner.spec.trace import Array
 
@@ -42,13 +43,13 @@ MEMORY = [
 ]
 
 
-@compiled
+@per_tick
 def law(gains: Record, memory: Record, sensed: Record, torques: Array) -> None:
     follow_steps(memory, sensed.load)
     step(gains, memory, sensed, sensed.target_speed, torques)
 
 
-@compiled
+@per_tick
 def follow_steps(memory: Record, load: Array) -> None:
     """The legs swap roles when the swing leg lands."""
     swing, terms = 1 - memory.stance, memory.terms
@@ -69,7 +70,7 @@ def follow_steps(memory: Record, load: Array) -> None:
     memory.ticks += 1
 
 
-@compiled
+@per_tick
 def step(gains: Record, memory: Record, sensed: Record, target_speed: float, torques: Array) -> None:
     terms, stance = memory.terms, memory.stance
     ahead, height = _toe_path(gains, memory, target_speed if memory.steps else 0.0)
@@ -80,7 +81,7 @@ def step(gains: Record, memory: Record, sensed: Record, target_speed: float, tor
     hold_rolls(sensed, stance, torques)
 
 
-@compiled
+@per_tick
 def _ground_force(gains: Record, terms: Record, sensed: Record, stance: int) -> tuple[float, float]:
     """Holds the height. It points through the centre of mass, but for what rights the torso."""
     x, z = terms.centre[0] - terms.toe[stance, 0], terms.centre[1] - terms.toe[stance, 1]
@@ -93,7 +94,7 @@ def _ground_force(gains: Record, terms: Record, sensed: Record, stance: int) -> 
     return forward, max(weight + lift, LEAST_SUPPORT * weight)
 
 
-@compiled
+@per_tick
 def _toe_path(gains: Record, memory: Record, target_speed: float) -> tuple[Motion, Motion]:
     """Where the swing toe should be: ahead of the centre of mass, and over the stance toe."""
     speed = memory.speed_sum / SPEED_TICKS
@@ -108,7 +109,7 @@ def _toe_path(gains: Record, memory: Record, target_speed: float) -> tuple[Motio
     return cubic(memory.start_ahead, landing, time, gains.swing_time), height
 
 
-@compiled
+@per_tick
 def tick(gains: Record, memory: Record, sensed: Record, torques: Array) -> None:
     closed_form_terms(memory.terms, sensed)
     law(gains, memory, sensed, torques)
@@ -119,5 +120,10 @@ def prepare(robot: Any, memory: Record) -> None:
 
 
 REACTIVE = Policy(
-    defaults=DEFAULTS, tick=tick, memory=MEMORY, prepare=prepare, live_tick=with_pinocchio(law), motors=legs.MOTORS
+    defaults=DEFAULTS,
+    tick=tick,
+    memory=MEMORY,
+    prepare=prepare,
+    live_tick=functools.partial(with_pinocchio, law),
+    motors=legs.MOTORS,
 )

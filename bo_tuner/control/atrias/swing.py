@@ -3,7 +3,7 @@
 import math
 
 from bo_tuner.control.atrias.dynamics import PITCH
-from bo_tuner.spec.compiled import compiled
+from bo_tuner.spec.compiled import per_tick
 from bo_tuner.spec.records import Record
 from bo_tuner.spec.trace import Array
 
@@ -19,7 +19,7 @@ BACK_RANGE = (math.radians(165 - 180), math.radians(262.4 - 180))
 LENGTH_RANGE = (0.2, 0.97)  # of a straight leg; within the knee's stops
 
 
-@compiled
+@per_tick
 def cubic(start: float, end: float, time: float, duration: float) -> Motion:
     """From rest to rest, and then held."""
     if time >= duration:
@@ -32,7 +32,7 @@ def cubic(start: float, end: float, time: float, duration: float) -> Motion:
     )
 
 
-@compiled
+@per_tick
 def follow_path(
     terms: Record, sensed: Record, leg: int, ahead: Motion, height: Motion, torques: Array
 ) -> tuple[float, float]:
@@ -42,7 +42,8 @@ def follow_path(
     """
     position, velocity = sensed.planar_position, sensed.planar_velocity
     pitch, pitch_rate = position[PITCH], velocity[PITCH]
-    hip_x, hip_z = -terms.torso.length * math.sin(pitch), -terms.torso.length * math.cos(pitch)  # from the mount
+    # From the boom's mount
+    hip_x, hip_z = terms.torso.length * sensed.torso_direction[0], terms.torso.length * sensed.torso_direction[1]
     x = terms.centre[0] + ahead[0] - position[0] - hip_x
     z = terms.toe[1 - leg, 1] + height[0] - position[1] - hip_z
     x_rate = terms.centre_velocity[0] + ahead[1] - velocity[0] - hip_z * pitch_rate
@@ -66,7 +67,7 @@ def follow_path(
     return front[2], back[2] - front[2]
 
 
-@compiled
+@per_tick
 def _limited(motion: Motion, limits: tuple[float, float]) -> Motion:
     angle = min(max(motion[0], limits[0]), limits[1])
     return motion if angle == motion[0] else (angle, 0.0, 0.0)

@@ -36,11 +36,12 @@
     </inertial>
     <visual><origin xyz="0 -0.9007 0.1151" rpy="1.4437 0 0"/><geometry><cylinder radius="0.03" length="1.8161"/></geometry></visual>
   </link>
-  <joint name="boom_pitch" type="continuous">
+  <joint name="boom_pitch" type="revolute">
     <parent link="boom_tube"/>
     <child link="torso"/>
     <origin xyz="0 -2.0249 0.2301"/>
     <axis xyz="0 1 0"/>
+    <limit lower="-1.57" upper="1.57" effort="10000" velocity="100"/>
   </joint>
   <link name="torso">
     <inertial>

@@ -15,7 +15,7 @@ from bo_tuner.robots.atrias.geometry import (
     TRACK_RADIUS,
     YAW,
 )
-from bo_tuner.spec.compiled import compiled
+from bo_tuner.spec.compiled import per_tick
 from bo_tuner.spec.records import TICK, Record, numbers
 from bo_tuner.spec.trace import Array
 
@@ -31,6 +31,8 @@ DRIVE = [
     ("simple_gears", "?"),
     ("hip", "i8", (2,)),  # the engine's index of each hip. Its roll comes before it, and its knee after
     *numbers("friction gear_limit roll_limit last_pitch_rate"),
+    ("boom_lag", "f8", (3,)),  # s; the time constants of the filters that give the boom's rates. 0 for exact ones
+    ("boom_rates", "f8", (3,)),
     ("stiffness", "f8", (4,)),
     ("angle", "f8", (4,)),
     ("rate", "f8", (4,)),
@@ -38,10 +40,12 @@ DRIVE = [
 ]
 
 
-@compiled
+@per_tick
 def actuate(drive: Record, position: Array, velocity: Array, torques: Array, forces: Array) -> None:
     pitch_acceleration = (velocity[PITCH] - drive.last_pitch_rate) / TICK
     drive.last_pitch_rate = velocity[PITCH]
+    for joint in (YAW, ELEVATION, PITCH):
+        drive.boom_rates[joint] += (velocity[joint] - drive.boom_rates[joint]) * TICK / (TICK + drive.boom_lag[joint])
     forces[PITCH] = 0.0
     for leg in range(2):
         hip = drive.hip[leg]
@@ -57,12 +61,12 @@ def actuate(drive: Record, position: Array, velocity: Array, torques: Array, for
             forces[hip - 1] = drive.applied[4 + leg] = min(max(torques[4 + leg], -drive.roll_limit), drive.roll_limit)
 
 
-@compiled
+@per_tick
 def _spring(drive: Record, gear: int, bar_angle: float, bar_rate: float) -> float:
     return drive.stiffness[gear] * (drive.angle[gear] - bar_angle) + SPRING_DAMPING * (drive.rate[gear] - bar_rate)
 
 
-@compiled
+@per_tick
 def _turn_gear(drive: Record, gear: int, command: float, spring: float, pitch_acceleration: float) -> float:
     """Advance one gear by a tick. Returns its rotor's reaction on the torso."""
     motor = drive.applied[gear] = min(max(command, -drive.gear_limit), drive.gear_limit)
@@ -80,12 +84,15 @@ def _turn_gear(drive: Record, gear: int, command: float, spring: float, pitch_ac
     return reaction
 
 
-@compiled
+@per_tick
 def read(drive: Record, position: Array, velocity: Array, touch: Array, sensed: Record) -> None:
     """The real robot's encoders. With no boom, its joints read what they would at this place."""
     angles, rates = sensed.position, sensed.velocity
     for joint in (YAW, ELEVATION, PITCH):
-        angles[joint], rates[joint] = position[joint], velocity[joint]
+        angles[joint], rates[joint] = (
+            position[joint],
+            drive.boom_rates[joint] if drive.boom_lag[joint] else velocity[joint],
+        )
     if not drive.on_boom:
         rise = (position[ELEVATION] - PIVOT_HEIGHT) / BOOM_REACH
         angles[YAW], rates[YAW] = position[YAW] / TRACK_RADIUS, velocity[YAW] / TRACK_RADIUS

@@ -19,7 +19,10 @@ SLIDER_MASS = 1e-3  # kg; an engine needs some on every moving link
 # What `noisy` draws from. The springs span the four that were measured on the real robot.
 NOISY_STIFFNESS = (3343.0, 3905.0)  # N m/rad
 NOISY_FRICTION = (80.0, 120.0)  # times the URDF's, which is 1% of the real robot's
-NOISY_DELAY = 4  # ticks
+NOISY_DELAY = 2  # ticks
+# With its IMU broken, the real robot had only the boom's coarse, late sensors. These lags of their rates are no
+# measurement: they are set so that as few random gains walk as did on that robot.
+NOISY_BOOM_LAG = (0.22, 0.2, 0.1)  # s
 NOISY_CENTRE_SHIFT = 0.01  # m, of the torso
 # Standard deviations for the boom's joints, and for the others.
 POSITION_NOISE = (5e-4, 2e-5)  # rad
@@ -55,7 +58,7 @@ class Atrias(Robot):
         rig.urdf.shift_centre("torso", rng.uniform(-NOISY_CENTRE_SHIFT, NOISY_CENTRE_SHIFT))
         rig.drive.stiffness = rng.uniform(*NOISY_STIFFNESS, 4)
         rig.drive.friction *= rng.uniform(*NOISY_FRICTION)
-        rig.delay = NOISY_DELAY
+        rig.delay, rig.drive.boom_lag = NOISY_DELAY, NOISY_BOOM_LAG
         counts = (len(geometry.BOOM), len(self.joints) - len(geometry.BOOM))
         rig.noise = np.concatenate([np.repeat(POSITION_NOISE, counts), np.repeat(VELOCITY_NOISE, counts)])
 
@@ -86,7 +89,7 @@ def _down(angle: float) -> Array:
 
 def _start(on_boom: bool) -> dict[str, float]:
     """Upright, with both legs vertical and the left toe just touching."""
-    start = {}
+    start: dict[str, float] = {}
     for side, length in zip(("left", "right"), START_LENGTHS, strict=True):
         bend = math.acos(length / (2 * BAR))
         start |= {f"{side}_hip": -bend, f"{side}_knee": 2 * bend}

@@ -21,10 +21,11 @@ from bo_tuner.robots.atrias.geometry import (
     WEIGHT,
     YAW,
 )
-from bo_tuner.spec.compiled import compiled
+from bo_tuner.spec.compiled import per_tick
 from bo_tuner.spec.records import Record
 
 ASSUMED_STIFFNESS = 3637.0  # N m/rad: the mean of the real robot's four springs
+TOUCHDOWN = 0.3  # body weights
 SATURATION = 698.0  # N m
 
 SIGNAL_NAMES = (
@@ -36,6 +37,8 @@ ESTIMATES = (
     # x and z of the boom's mount, pitch, then each leg's hip and knee
     ("planar_position", "f8", (7,)),
     ("planar_velocity", "f8", (7,)),
+    ("torso_direction", "f8", (2,)),  # x and z of its downward axis
+    ("bar_direction", "f8", (2, 2, 2)),  # by leg, then front and back
     # By leg, then front and back. Gear angles are zero with their bars straight down.
     ("gear_angle", "f8", (2, 2)),
     ("gear_rate", "f8", (2, 2)),
@@ -51,7 +54,7 @@ ESTIMATES = (
 )
 
 
-@compiled
+@per_tick
 def estimate(sensed: Record) -> None:
     _planar_state(sensed)
     sensed.stop_overrun = 0.0
@@ -59,6 +62,7 @@ def estimate(sensed: Record) -> None:
         _leg(sensed, leg)
     position, velocity = sensed.planar_position, sensed.planar_velocity
     sine, cosine = math.sin(position[PITCH]), math.cos(position[PITCH])
+    sensed.torso_direction[0], sensed.torso_direction[1] = -sine, -cosine
     below_mount = MOUNT_OVER_HIP - CENTRE_OVER_HIP
     sensed.x = position[0] - below_mount * sine
     sensed.speed = velocity[0] - below_mount * cosine * velocity[PITCH]
@@ -68,12 +72,13 @@ def estimate(sensed: Record) -> None:
     sensed.tilt, sensed.tilt_rate = position[PITCH], velocity[PITCH]
     sensed.left_load, sensed.right_load = sensed.load[0], sensed.load[1]
     stance = 0 if sensed.load[0] >= sensed.load[1] else 1
-    sensed.stance_length = sensed.length[stance]
+    both_down = sensed.load[1 - stance] > TOUCHDOWN
+    sensed.stance_length = max(sensed.length[0], sensed.length[1]) if both_down else sensed.length[stance]
     sensed.clearance = sensed.drop[stance] - sensed.drop[1 - stance]
     _effort(sensed)
 
 
-@compiled
+@per_tick
 def _planar_state(sensed: Record) -> None:
     angles, rates = sensed.position, sensed.velocity
     slope = angles[ELEVATION] + BOOM_SLOPE
@@ -84,7 +89,7 @@ def _planar_state(sensed: Record) -> None:
         sensed.planar_position[joint], sensed.planar_velocity[joint] = angles[joint], rates[joint]
 
 
-@compiled
+@per_tick
 def _leg(sensed: Record, leg: int) -> None:
     angles, rates, first = sensed.position, sensed.velocity, HIP + 2 * leg
     hip, knee = angles[first], angles[first + 1]
@@ -95,9 +100,13 @@ def _leg(sensed: Record, leg: int) -> None:
         sensed.spring_torque[leg, bar] = ASSUMED_STIFFNESS * (angles[gear] - bars[bar][0])
         sensed.spring_torque_rate[leg, bar] = ASSUMED_STIFFNESS * (rates[gear] - bars[bar][1])
     front, back = sensed.spring_torque[leg, 0], sensed.spring_torque[leg, 1]
-    length, width = 2 * BAR * math.cos(knee / 2), 2 * BAR * math.sin(knee / 2)
+    along, across = math.cos(knee / 2), math.sin(knee / 2)
+    length, width = 2 * BAR * along, 2 * BAR * across
     slant = angles[PITCH] + hip + knee / 2
     sine, cosine = math.sin(slant), math.cos(slant)
+    for bar, side in ((0, -across), (1, across)):
+        sensed.bar_direction[leg, bar, 0] = -sine * along - cosine * side
+        sensed.bar_direction[leg, bar, 1] = sine * side - cosine * along
     sensed.length[leg], sensed.drop[leg] = length, length * cosine
     sensed.axial_force[leg] = (front - back) / width
     sensed.load[leg] = (sensed.axial_force[leg] * cosine - (front + back) / length * sine) / WEIGHT
@@ -107,7 +116,7 @@ def _leg(sensed: Record, leg: int) -> None:
         sensed.stop_overrun = max(sensed.stop_overrun, low - angle, angle - high)
 
 
-@compiled
+@per_tick
 def _effort(sensed: Record) -> None:
     """Of the four sagittal motors, which every fidelity has."""
     squares, power, largest = 0.0, 0.0, 0.0

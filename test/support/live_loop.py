@@ -1,0 +1,31 @@
+"""A trial on the live path: plant, controller and referee take their turns in Python, as the nodes do."""
+
+import itertools
+
+import numpy as np
+
+from bo_tuner.control.controller import make_controller
+from bo_tuner.measure.scorer import Scorer
+from bo_tuner.measure.watch import TICKS_PER_SECOND, TICKS_PER_TARGET
+from bo_tuner.robots.registry import load_robot, make_plant
+from bo_tuner.spec.trace import Trace
+
+
+def live_outcome(config, parameters, seed):
+    robot, plant, scorer = load_robot(config), make_plant(config), Scorer(config)
+    controller, referee = make_controller(config, robot), scorer.referee(robot.signal_names)
+    plant.reset(seed)
+    controller.start(parameters)
+    chunks, states = [], []
+    for tick in itertools.count():
+        states.append(plant.sense())
+        if tick % TICKS_PER_TARGET == 0:
+            time = np.arange(tick + 1 - len(states), tick + 1) / TICKS_PER_SECOND
+            chunks.append(Trace.from_arrays(time, **robot.observe(*np.swapaxes(states, 0, 1))))
+            referee.feed(chunks[-1], time[-1])
+            if referee.ended:
+                plant.close()
+                return scorer.measure(Trace.join(chunks))
+        plant.step(controller.tick(*states[-1], referee.target_speed))
+        if tick % TICKS_PER_TARGET == 0:
+            states.clear()
