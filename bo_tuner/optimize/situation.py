@@ -22,16 +22,22 @@ WORST_SCORE = -1e300
 
 
 def step_limits(problem: Problem, history: Sequence[Observation]) -> tuple[Array, Array]:
-    """The box in which a proposal may lie: the cube, or `max_step` around the best trial once there is one.
+    """The box in which a proposal may lie: the cube, or `max_step` around the best trial, or else the baseline.
 
     Choices have no order and stay free. An integer may always move by one, or it could never be tuned.
     """
     space = problem.space
     low, high = np.zeros(len(space)), np.ones(len(space))
-    best = recommend(space, history) if problem.max_step else None
-    if best is None or problem.max_step is None:
+    if problem.max_step is None:
         return low, high
-    centre = space.snap(np.array(history[best.index].point, dtype=float))
+    # As with `bo-tuner best`, a trial from before the bounds narrowed counts only if no other has walked.
+    allowed = [trial for trial in history if np.all(np.abs(trial.point - 0.5) <= 0.5 + SAME_POINT)]
+    best = recommend(space, allowed) if allowed else None
+    walks = [trial for trial in history if not trial.fell]
+    origin = allowed[best.index].point if best else walks[-1].point if walks else problem.baseline
+    if origin is None:
+        return low, high
+    centre = space.snap(np.array(origin, dtype=float))
     low, high = np.maximum(centre - problem.max_step, 0.0), np.minimum(centre + problem.max_step, 1.0)
     for column, dimension in enumerate(space.dimensions):
         if dimension.choices:

@@ -23,6 +23,7 @@ class Problem:
     # A benchmark run's own share of the table. Only these rows are offered as trials; what is slow to learn
     # (a network, a sparse GP) is learnt once, from the whole table.
     rows: NDArray[np.intp] | None = None
+    baseline: Array | None = None  # `max_step` counts from here until something has walked
 
     @property
     def offered_rows(self) -> NDArray[np.intp]:

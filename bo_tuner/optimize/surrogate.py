@@ -22,6 +22,7 @@ from bo_tuner.spec.trace import Array
 CLEAR_LEAD = 0.5  # deviations by which the model's choice must beat the lowest cost measured
 FALL_WEIGHT = 2.0  # what a certain fall weighs, in deviations of the warped costs
 TOLERATED_FALL_CHANCE = 0.25
+FEWEST_WALKS_TO_TELL_LUCK = 8  # unless a point was repeated
 IMPORTANCE_SAMPLES = 256
 
 
@@ -79,13 +80,21 @@ class Surrogate:
         with one_thread():
             rows = self._inputs(self._all.points[walks])
             mean, deviation = self._costs.at(rows)
+            measured, risk = self._costs.warp.of(self._all.costs[walks]), np.zeros(len(walks))
             if self._all.fell.any():
-                mean += FALL_WEIGHT * np.maximum(1 - self._falls.walk_chance(rows) - TOLERATED_FALL_CHANCE, 0.0)
-            lowest, best = int(np.argmin(self._all.costs[walks])), int(np.argmin(mean))
-            if mean[lowest] - mean[best] < CLEAR_LEAD * deviation[best]:
+                risk = FALL_WEIGHT * np.maximum(1 - self._falls.walk_chance(rows) - TOLERATED_FALL_CHANCE, 0.0)
+            best, expected = int(np.argmin(mean + risk)), mean + risk
+            lowest = int(np.lexsort((self._all.costs[walks], measured + risk))[0])
+            if not self._can_tell_luck():
+                best = int(np.argmin(self._all.costs[walks]))
+            elif expected[lowest] - expected[best] < CLEAR_LEAD * deviation[best]:
                 best = lowest
             cost, low, high = (float(values[0]) for values in self._costs.interval(rows[[best]], noisy=False))
         return Recommendation(int(walks[best]), cost, low, high)
+
+    def _can_tell_luck(self) -> bool:
+        repeated = len(np.unique(self._all.points, axis=0)) < len(self._all)
+        return repeated or len(self._all.walks) >= FEWEST_WALKS_TO_TELL_LUCK
 
     def _responses(self, points: Array) -> Array:
         rows = self._inputs(points)

@@ -1,5 +1,7 @@
 """How well will it walk? A Gaussian process on the warped costs of the walks alone."""
 
+import copy
+
 import numpy as np
 from scipy.optimize import Bounds
 from scipy.special import stdtrit
@@ -16,6 +18,7 @@ NOISE = LogNormal(0.02, 3.0)  # a variance, where the warped costs have variance
 LEAST_NOISE = 1e-7
 BEND = LogNormal(0.5, 2.0)
 SIMULATED_SLOPE = 0.7
+WIDENING = 1.8  # of intervals: one fitted set of hyperparameters is too sure of itself
 EVALUATIONS = 25
 PRIOR_DEVIATIONS = 4.5  # how far a hyperparameter may stray
 OUTLIER_DEVIATIONS = 3.0
@@ -44,12 +47,14 @@ class CostModel:
         """The median cost and its 90% interval: of one trial if `noisy`, else of the point."""
         mean, deviation = self.at(rows)
         # The scale of the costs is itself estimated, from few trials at first.
-        width = stdtrit(len(self._costs) + 1, 0.95) * np.sqrt(deviation**2 + noisy * self.noise)
+        width = stdtrit(len(self._costs) + 1, 0.95) * np.sqrt((WIDENING * deviation) ** 2 + noisy * self.noise)
         return self.warp.costs(mean), self.warp.costs(mean - width), self.warp.costs(mean + width)
 
-    def expect(self, rows: Array) -> None:
-        """Take it that open trials will come out as predicted, so that a batch spreads out."""
-        self.posterior = self.posterior.given(rows, self.posterior.at(rows)[0], np.full(len(rows), LEAST_NOISE))
+    def expecting(self, rows: Array) -> "CostModel":
+        """The model if open trials come out as predicted. Choosing by it spreads a batch out."""
+        model = copy.copy(self)
+        model.posterior = self.posterior.given(rows, self.posterior.at(rows)[0], np.full(len(rows), LEAST_NOISE))
+        return model
 
     def loss(self, count: int) -> Loss:
         """The negative log posterior of the hyperparameters on the first trials, up to a constant."""

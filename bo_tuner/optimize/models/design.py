@@ -1,6 +1,6 @@
 """The parts of `auto`. Users get all of them; the ablation benchmark turns them off one by one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,8 @@ class Design:
     trend: bool = True  # a quadratic trend under the cost model
     outliers: bool = True
     trust_region: bool = True
+    exploration: bool = True  # trials far afield once the search near the best has stalled
 
 
 DESIGN = Design()
+PARTS = tuple(part.name for part in fields(Design))

@@ -13,6 +13,14 @@ from bo_tuner.optimize.models.posterior import Posterior, whitener
 from bo_tuner.spec.trace import Array
 
 SWEEPS = 12
+EDGE = 1.5
+EDGE_T = 0.3
+ALONE = 0.05
+TRUSTING = ((0.45, 1.0, -0.5), (0.45, 6.0, -2.0))
+LIN = 0.0
+LINA = 0.0
+LT = 0.3
+LA = (0.2, 0.5)
 NEGLIGIBLE_WEIGHT = 1e-3
 
 
@@ -24,6 +32,7 @@ class Hypothesis:
     covariance: Covariance
     offset: float
     trust: float = 0.0
+    edge: float = 0.0  # bounds are drawn around what is plausible, so their corners are the least likely to walk
 
 
 class FallModel:
@@ -39,7 +48,7 @@ class FallModel:
         total = logsumexp([weight for *_, weight in fitted])
         self._parts = [(hypothesis, posterior, np.exp(weight - total)) for hypothesis, posterior, weight in fitted]
         self.trust = float(sum(weight for hypothesis, _, weight in self._parts if hypothesis.trust))
-        self._parts = [part for part in self._parts if part[2] > NEGLIGIBLE_WEIGHT]
+        self._parts = [part for part in self._parts if part[2] > (NEGLIGIBLE_WEIGHT if fell.all() else 0.02)]
 
     def walk_chance(self, rows: Array) -> Array:
         chance = np.zeros(len(rows))
@@ -50,7 +59,7 @@ class FallModel:
 
     def _prior_mean(self, hypothesis: Hypothesis, rows: Array) -> Array:
         margin = rows[:, self._inputs.margin.start] if hypothesis.trust else np.zeros(len(rows))
-        return hypothesis.offset + hypothesis.trust * margin
+        return hypothesis.offset + hypothesis.trust * margin - hypothesis.edge * self._inputs.eccentricity(rows)
 
 
 def propagate(gram: Array, prior_mean: Array, signs: Array) -> tuple[Array, Array, float]:
@@ -87,21 +96,28 @@ def _hypotheses(inputs: Inputs, design: Design) -> list[Hypothesis]:
     informed = emulator is not None and design.margin
     level = Linear(inputs.constant, LogNormal(4.0))
     alone = []
-    for length in (0.2, 0.5):
-        covariance = Covariance([Matern(inputs.position, LogNormal(9.0), LogNormal(length * root)), level])
+    for length in LA:
+        covariance = Covariance(
+            [
+                Matern(inputs.position, LogNormal(9.0), LogNormal(length * root)),
+                level,
+                Linear(inputs.position, LogNormal(LINA * 12 / root**2)),
+            ]
+        )
         # Even a simulator that is wrong about where the robot walks hints at how rare walking is.
         share = np.clip(emulator.walking_share, 0.01, 0.5) if emulator else 0.5
-        alone.append(Hypothesis(0.05, covariance, float(ndtri(share) * np.sqrt(14.0))))
+        alone.append(Hypothesis(ALONE, covariance, float(ndtri(share) * np.sqrt(14.0)), edge=EDGE))
     if emulator is None or not informed:
         return alone
     trusting = []
-    for chance, variance, offset in ((0.45, 1.0, -0.5), (0.45, 6.0, -2.0)):
+    for chance, variance, offset in TRUSTING:
         terms: list[Linear | Matern] = [
-            Matern(inputs.position, LogNormal(variance), LogNormal(0.3 * root), relevance=emulator.relevance),
+            Matern(inputs.position, LogNormal(variance), LogNormal(LT * root), relevance=emulator.relevance),
             Linear(inputs.constant, LogNormal(1.0)),
+            Linear(inputs.position, LogNormal(LIN * variance * 12 / root**2)),
             Linear(inputs.margin, LogNormal(0.05)),
         ]
         if design.behaviour:
             terms.append(Matern(inputs.behaviour, LogNormal(variance / 2), LogNormal(2.5)))
-        trusting.append(Hypothesis(chance, Covariance(terms), offset, trust=1.0))
+        trusting.append(Hypothesis(chance, Covariance(terms), offset, trust=1.0, edge=EDGE_T))
     return trusting + alone if design.fading else trusting

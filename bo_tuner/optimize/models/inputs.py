@@ -30,3 +30,7 @@ class Inputs:
         squares = position * position
         blocks = [position, squares, squares.sum(axis=1, keepdims=True), np.ones((len(points), 1))]
         return np.hstack([*blocks, self.emulator(position)] if self.emulator else blocks)
+
+    def eccentricity(self, rows: Array) -> Array:
+        """-1 at the centre of the box, 0 for a typical point, and 2 in a corner."""
+        return np.asarray(12 * rows[:, self.bowl.start] / len(self.space) - 1)

@@ -26,6 +26,9 @@ class Warp:
         self.target_slopes: Array = (moved - moved.mean()) / self._scale - self.targets * stretch
         self.jacobian_slope = len(costs) * (1 - stretch) - moved.sum() if varied else 0.0
 
+    def of(self, costs: Array) -> Array:
+        return np.asarray((np.log1p(self._rate * np.maximum(costs - self._lowest, 0.0)) - self._mean) / self._scale)
+
     def costs(self, targets: Array) -> Array:
         logs = np.minimum(self._mean + self._scale * targets, 300.0)
         return np.asarray(self._lowest + np.expm1(logs) / self._rate)

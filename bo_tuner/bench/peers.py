@@ -1,0 +1,116 @@
+"""Other libraries' optimisers, set up as a sensible user would.
+
+Falls reach them as penalty costs. Their random start is short, and with a simulator it is its best rows.
+"""
+
+import importlib
+import logging
+import warnings
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+import torch
+from botorch.acquisition import qLogNoisyExpectedImprovement
+from botorch.exceptions import ModelFittingError
+from botorch.fit import fit_gpytorch_mll
+from botorch.models import SingleTaskGP
+from botorch.optim import optimize_acqf
+from gpytorch.mlls import ExactMarginalLogLikelihood
+from scipy.stats import qmc
+
+from bo_tuner.optimize.designs import SimulatorRanking
+from bo_tuner.optimize.situation import BaseStrategy, Situation
+from bo_tuner.optimize.strategy import Problem, Proposal
+from bo_tuner.spec.errors import BoTunerError
+from bo_tuner.spec.trace import Array
+
+FIRST_TRIALS = 5
+
+
+def _library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise BoTunerError(f"this peer needs {name.partition('.')[0]}: pip install 'bo_tuner[bench]'") from None
+
+
+class Peer(BaseStrategy):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        informed = problem.table is not None and problem.table.cost is not None
+        self._ranking = SimulatorRanking(problem) if informed else None
+        self._design = qmc.Sobol(len(problem.space), seed=problem.seed).random(8)
+        self.names = [f"x{index}" for index in range(len(problem.space))]
+
+    def decide(self, situation: Situation) -> Proposal:
+        if situation.number < FIRST_TRIALS:
+            if self._ranking:
+                return self._ranking.decide(situation)
+            return Proposal(situation.allowed(self._design[situation.number]))
+        with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
+            warnings.simplefilter("ignore")
+            torch.manual_seed(int(situation.rng.integers(2**31)))
+            point = self.suggest(np.clip(situation.trials.points, 0, 1), situation.trials.penalised)
+        return Proposal(situation.allowed(point))
+
+    @abstractmethod
+    def suggest(self, points: Array, costs: Array) -> Array:
+        """All trials are passed each time, since the penalty of a fall without a cost follows the walks' costs."""
+
+    def named(self, point: Array) -> dict[str, float]:
+        return dict(zip(self.names, point.tolist(), strict=True))
+
+
+class Optuna(Peer):
+    """`GPSampler`."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._optuna = _library("optuna")
+        self._optuna.logging.set_verbosity(logging.ERROR)
+        self._sampler = self._optuna.samplers.GPSampler(seed=problem.seed, n_startup_trials=FIRST_TRIALS)
+        self._box = dict.fromkeys(self.names, self._optuna.distributions.FloatDistribution(0.0, 1.0))
+
+    def suggest(self, points: Array, costs: Array) -> Array:
+        study = self._optuna.create_study(sampler=self._sampler)
+        study.add_trials(
+            self._optuna.trial.create_trial(params=self.named(point), distributions=self._box, value=float(cost))
+            for point, cost in zip(points, costs, strict=True)
+        )
+        chosen = study.ask(self._box).params
+        return np.array([chosen[name] for name in self.names])
+
+
+class StockBoTorch(Peer):
+    """`SingleTaskGP` with its default priors, and log noisy expected improvement."""
+
+    def suggest(self, points: Array, costs: Array) -> Array:
+        inputs = torch.as_tensor(points)
+        model = SingleTaskGP(inputs, -torch.as_tensor(costs)[:, None])
+        try:
+            fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+        except ModelFittingError:
+            model.eval()
+        box = torch.tensor([[0.0], [1.0]], dtype=inputs.dtype).expand(2, inputs.shape[1])
+        best, _ = optimize_acqf(qLogNoisyExpectedImprovement(model, inputs), box, q=1, num_restarts=10, raw_samples=512)
+        return np.asarray(best[0].detach())
+
+
+class Ax(Peer):
+    """`Client`, with its default generation strategy."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._ax = _library("ax")
+        _library("ax.utils.common.logger").set_ax_logger_levels(logging.ERROR)
+
+    def suggest(self, points: Array, costs: Array) -> Array:
+        client = self._ax.Client(random_seed=self.problem.seed + len(costs))
+        client.configure_experiment([self._ax.RangeParameterConfig(name, (0.0, 1.0), "float") for name in self.names])
+        client.configure_optimization(objective="-cost")
+        client.configure_generation_strategy(initialization_budget=FIRST_TRIALS, initialize_with_center=False)
+        for point, cost in zip(points, costs, strict=True):
+            client.complete_trial(client.attach_trial(self.named(point)), {"cost": float(cost)})
+        (chosen,) = client.get_next_trials(max_trials=1).values()
+        return np.array([chosen[name] for name in self.names])

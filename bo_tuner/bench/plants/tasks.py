@@ -1,0 +1,73 @@
+"""The small plants as benchmark tasks. The car and the harsh simulator were held out while `auto` was developed."""
+
+from types import ModuleType
+
+import numpy as np
+from scipy.stats import qmc
+
+from bo_tuner.bench.plants import arm, car, cartpole, quadrotor
+from bo_tuner.bench.plants.rig import NOISE_CHANNELS, STEP, Physics, Run
+from bo_tuner.bench.task import Task
+from bo_tuner.rollouts.rehearsal import TrialRunner
+from bo_tuner.spec.compiled import source_digest
+from bo_tuner.spec.folders import cache_folder
+from bo_tuner.spec.space import Dimension, SearchSpace
+from bo_tuner.spec.table import SimulationTable
+from bo_tuner.spec.trace import Array
+from bo_tuner.spec.trial import Outcome, Parameters
+
+PLANTS: dict[str, ModuleType] = {"cartpole": cartpole, "quadrotor": quadrotor, "arm": arm, "car": car}
+SIMULATORS = {
+    "good": Physics(),
+    "biased": Physics(inertia=0.8, delay=0.0, lag=0.3, friction=0.0, noise=0.0, disturbance=0.0),
+    # It runs each point's mirror image in the box, so that it is sure of itself and wrong.
+    "misleading": Physics(),
+    # It falls where the plant does best.
+    "harsh": Physics(inertia=1.2, delay=2.0, lag=2.0, noise=3.0, disturbance=1.5),
+}
+PLANT_ERROR = 0.1  # each run's plant has every factor within this of 1
+ROWS = 8192
+FEATURES = ("seconds", "error", "effort", "peak")
+
+
+class PlantTask(Task):
+    """`simulator` is one of SIMULATORS, or `none`. A fall has no cost, as with a user's `rms_error`."""
+
+    def __init__(self, plant: str, simulator: str, trials: int = 20) -> None:
+        self.name, self.trials, self._plant, self._simulator = f"{plant}_{simulator}", trials, plant, simulator
+
+    @property
+    def space(self) -> SearchSpace:
+        bounds = PLANTS[self._plant].PARAMETERS
+        return SearchSpace(tuple(Dimension(name, low, high, log=True) for name, (low, high) in bounds.items()), {})
+
+    def plant(self, seed: int) -> TrialRunner:
+        errors = np.random.default_rng(seed).uniform(-PLANT_ERROR, PLANT_ERROR, len(Physics._fields))
+        physics, names = Physics(*(1 + errors)), self.space.names
+
+        def trial(parameters: Parameters, noise_seed: int) -> Outcome:
+            run = self._run(np.array([parameters[name] for name in names]), physics, noise_seed)
+            return Outcome(None if run.fell else run.cost, run.fell, {name: getattr(run, name) for name in FEATURES})
+
+        return trial
+
+    def fingerprint(self) -> str:
+        return source_digest(__name__)[:16]
+
+    def table(self, full_length: bool) -> SimulationTable | None:
+        if self._simulator == "none":
+            return None
+        points = qmc.Sobol(len(self.space), seed=0).random(ROWS)
+        tried = 1 - points if self._simulator == "misleading" else points
+        gains = np.column_stack([d.from_unit(unit) for d, unit in zip(self.space.dimensions, tried.T, strict=True)])
+        runs = np.array([self._run(row, SIMULATORS[self._simulator], seed) for seed, row in enumerate(gains)])
+        found = dict(zip(Run._fields, runs.T, strict=True))
+        fell, features = found["fell"] > 0, {name: found[name] for name in FEATURES}
+        cache = cache_folder() / "bench_plants" / self.name
+        return SimulationTable(points, features, np.where(fell, np.nan, found["cost"]), fell, FEATURES, cache)
+
+    def _run(self, gains: Array, physics: Physics, seed: int) -> Run:
+        plant = PLANTS[self._plant]
+        shape = (round(plant.SECONDS / STEP), NOISE_CHANNELS)
+        run: Run = plant.run(gains, physics, np.random.default_rng(seed).uniform(-np.sqrt(3), np.sqrt(3), shape))
+        return run

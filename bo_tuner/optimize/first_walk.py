@@ -1,0 +1,70 @@
+"""`auto` while nothing has walked: the point that is likeliest to, and a pull toward falls that came late."""
+
+import numpy as np
+
+from bo_tuner.optimize.models.cost import CostModel
+from bo_tuner.optimize.models.design import Design
+from bo_tuner.optimize.models.falls import FallModel
+from bo_tuner.optimize.models.improvement import log_expected_improvement
+from bo_tuner.optimize.models.inputs import Inputs
+from bo_tuner.optimize.models.neighbourhood import modelled
+from bo_tuner.optimize.search import mutate
+from bo_tuner.optimize.situation import Situation
+from bo_tuner.optimize.strategy import Proposal
+from bo_tuner.optimize.trials import Trials
+from bo_tuner.spec.trace import Array
+from bo_tuner.spec.trial import Prediction
+
+CANDIDATES = 256  # of each kind
+COST_WEIGHT = 0.02  # the share of its chance to walk that a point may give up for one deviation of simulated cost
+PROGRESS_WEIGHT = 0.5
+PROGRESS_SIM = 0.3
+FEWEST_FOR_PROGRESS = 3
+FALLS_BEFORE_ADVICE = 15
+
+
+def find_first_walk(situation: Situation, inputs: Inputs, promising: Array, design: Design) -> Proposal:
+    trials = modelled(situation.trials)
+    centre = (situation.low + situation.high)[None] / 2
+    spread = 0.2 * (situation.high - situation.low)
+    kinds = [promising, centre, situation.random_points(CANDIDATES), mutate(situation, centre, spread, CANDIDATES)]
+    earliness = _earliness(trials) if design.progress else None
+    if earliness is not None:
+        kinds.append(mutate(situation, trials.points[np.argsort(earliness)[:3]], 0.75 * spread, CANDIDATES))
+    listed = situation.every_point()
+    candidates = situation.allowed(np.vstack(kinds)) if listed is None else listed
+
+    rows, offered = inputs(trials.points), inputs(candidates)
+    falls = planned = FallModel(inputs, rows, trials.fell, design)
+    if len(situation.pending):
+        # The next trial matters only if the open ones fall.
+        supposed = np.vstack([rows, inputs(situation.pending)])
+        planned = FallModel(inputs, supposed, np.ones(len(supposed), dtype=bool), design)
+    scores = np.log(planned.walk_chance(offered))
+    if inputs.emulator and design.simulated_cost:
+        scores -= COST_WEIGHT * offered[:, inputs.cost.start]
+    if earliness is not None:
+        progress = CostModel(Inputs(situation.space), rows, earliness, design)
+        best = progress.at(rows)[0].min()
+        progress = progress.expecting(inputs(situation.pending))
+        weight = PROGRESS_SIM if inputs.emulator else PROGRESS_WEIGHT
+        scores += weight * log_expected_improvement(*progress.at(offered), best)
+
+    point = situation.choose(candidates, scores)
+    chance = 1 - float(falls.walk_chance(inputs(point[None]))[0])
+    return Proposal(point, Prediction(fall_chance=chance), _advice(len(situation.trials), inputs))
+
+
+def _earliness(trials: Trials) -> Array | None:
+    """How bad each fall was: its cost, or else how soon it came. None if that tells them nothing apart."""
+    for values in (trials.costs, -trials.seconds):
+        if len(values) >= FEWEST_FOR_PROGRESS and np.isfinite(values).all() and np.ptp(values) > 0:
+            return values
+    return None
+
+
+def _advice(falls: int, inputs: Inputs) -> str:
+    if falls < FALLS_BEFORE_ADVICE:
+        return ""
+    remedy = "check that the simulator matches the robot" if inputs.emulator else "add a simulator"
+    return f"All {falls} trials fell. Check the fall rule and the bounds, give a baseline, or {remedy}."
