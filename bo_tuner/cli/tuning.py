@@ -114,7 +114,6 @@ def _prepare(config: StudyConfig, folder: Path, namespace: str) -> bool:
     """Refuse whatever can be refused before a node starts. Returns whether any trial is left to run."""
     from bo_tuner.cli.checking import check_live
     from bo_tuner.spec.outbox import Outbox
-    from bo_tuner.study.resolving import table_for
     from bo_tuner.study.study import Study
 
     with Outbox(folder, EARLIER_MANAGER_PATIENCE):
@@ -124,7 +123,8 @@ def _prepare(config: StudyConfig, folder: Path, namespace: str) -> bool:
             return False
         if not config.simulated:
             check_live(config, namespace, show_all=False)
-        table_for(config)
+        if config.simulation:
+            study.prepare()
     return True
 
 

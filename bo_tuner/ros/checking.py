@@ -161,7 +161,7 @@ class LiveCheck:
             if not problem and not published and topic.held:
                 hint = nearest(topic.name, dict(self._node.get_topic_names_and_types()))
                 problem = f"nothing publishes {topic.name}. {hint}"
-            return Finding("error" if problem else "note", key, problem or f"{topic.name} does not stream now")
+            return Finding("error" if problem else "ok", key, problem or f"{topic.name} is quiet now, as it may be")
         period = statistics.median(later[1] - earlier[1] for earlier, later in pairwise(topic.recent)) / SECOND
         rate = 1 / max(period, 1e-6)
         if rules.clock == "wall" and topic.recent[-1][0] < WALL_STAMPS_BEGIN and self._node.count_publishers("/clock"):

@@ -1,6 +1,7 @@
 """The `optimizer` node: a `Study` on topics. It alone writes the store, and always before it publishes."""
 
 import json
+import logging
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
@@ -18,7 +19,7 @@ from bo_tuner.study.narration import Narrator
 from bo_tuner.study.study import Study
 
 POLL = 0.02  # s
-NICENESS = 10  # a fit must give way to a control loop
+NICENESS = 5  # a fit must give way to our control loop
 
 
 class Optimizer:
@@ -78,8 +79,12 @@ class Optimizer:
 
 
 def serve(process: Process) -> None:
-    os.nice(NICENESS)  # this thread, and the one that it starts to fit in
-    optimizer = Optimizer(process, Study.open(process.study_folder()))
+    study = Study.open(process.study_folder())
+    if study.config.robot and not study.config.simulated:
+        os.nice(NICENESS)  # this thread, and the one that it starts to fit in
+    # The launcher has already described the simulation that the other thread loads.
+    log.addFilter(lambda record: record.levelno > logging.INFO or record.threadName == "MainThread")
+    optimizer = Optimizer(process, study)
     while not process.lifetime.over:
         process.spin(POLL)
         optimizer.step()

@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64, Float64MultiArray, String
@@ -21,9 +22,12 @@ from bo_tuner.ros.runtime import LATCHED, LATEST, LOSSLESS, Priority, Process, a
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.spec import wire
 from bo_tuner.spec.assignment import assignments
+from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log
 from bo_tuner.spec.outbox import Outbox
+from bo_tuner.spec.scoring_section import StepsSection
 from bo_tuner.spec.trace import Trace
+from bo_tuner.spec.trial_section import TrialSection
 from bo_tuner.study.store import StoredStudy, read_study
 from bo_tuner.supervise.attempt import Bench
 from bo_tuner.supervise.journal import Journal
@@ -48,8 +52,7 @@ class TrialManager:
         link = RosLink(node, self._feeds.signals.clock)
         self._rig = RosRig(process, config, link, self._feeds, namespace)
         scorer = Scorer(config)
-        scorer.referee(["warm-up"]).feed(Trace({"warm-up": ([0.0], [0.0])}), 0.0)  # compiles before a robot moves
-        scorer.referee([]).target_distance(0.0)
+        _warm_up(config)
         journal = None if config.robot else Journal()
         if journal:
             journal.claim(assignments(config, dict.fromkeys(config.parameters)), LOCK_PATIENCE)
@@ -145,6 +148,14 @@ class TrialManager:
         if not self._logged and (lasting or needs_operator):
             self._logged = status.awaiting
             log.info("%s%s", "Waiting: " if lasting else "", status.awaiting)
+
+
+def _warm_up(config: StudyConfig) -> None:
+    """Compile the measuring code before a robot moves, by scoring a made-up walk."""
+    time = np.arange(10.0)
+    signals = dict.fromkeys(("x", "height", "tilt", "speed", "clearance", "foot"), time % 2)
+    rules = TrialSection(speed=1.0, steps=StepsSection(contacts=["foot"]))
+    Scorer(config.replace(trial=rules)).measure(Trace.from_arrays(time, **signals))
 
 
 def serve(process: Process) -> None:

@@ -82,6 +82,8 @@ def _apply(data: dict[str, Any], override: str) -> KeyPath:
 def _describe(detail: ErrorDetails, document: Document, source: Source, overridden: dict[KeyPath, str]) -> str:
     location = [part for part in detail["loc"] if not (isinstance(part, str) and part.startswith("<"))]
     path = (*location, *detail.get("ctx", {}).get("path", ()))
+    if path[0:1] == ("parameters",) and path[2:] == ("value",) and path not in document.lines:
+        path = path[:2]  # the user wrote the short form
     cause = detail["msg"].removeprefix("Value error, ")
     if detail["type"] == "missing":
         cause = "this key is required"

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from bo_tuner.spec.section import Number, RosName, Section, key_error
 from bo_tuner.spec.trial import Scalar, Value
@@ -49,6 +49,20 @@ class ParameterSection(Section):
     def _bare_value_is_fixed(cls, data: Any) -> Any:
         return data if isinstance(data, dict | cls) else {"value": data}
 
+    @field_validator("value", "choices", mode="before")
+    @classmethod
+    def _plain_values(cls, given: Any) -> Any:
+        for item in given if isinstance(given, list) else [given]:
+            if not isinstance(item, bool | int | float | str):
+                raise ValueError(
+                    f"a ROS parameter holds a number, text, true or false, or a flat list; not {item!r:.60}"
+                )
+            if isinstance(item, float) and not math.isfinite(item):
+                raise ValueError("values must be finite")
+            if isinstance(item, str) and re.fullmatch(r"[-+]?\d+,\d+", item):
+                raise ValueError(f"write {item} with a decimal point")
+        return given
+
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         bounded = self.min is not None or self.max is not None
@@ -60,11 +74,6 @@ class ParameterSection(Section):
             raise ValueError("log and type go with min and max only")
         if self.choices is not None and (len(self.choices) < 2 or len(set(self.choices)) < len(self.choices)):
             raise key_error(("choices",), "list two or more different values")
-        listed = self.choices or (self.value if isinstance(self.value, list) else [self.value])
-        if any(isinstance(item, float) and not math.isfinite(item) for item in listed):
-            raise ValueError("values must be finite")
-        if any(isinstance(item, list | dict) for item in listed):
-            raise ValueError("a ROS parameter holds a value or a flat list of values")
         return self
 
     def _check_bounds(self) -> None:

@@ -61,6 +61,9 @@ class RmsError(Section):
     rms_error: tuple[str, str | Number]
     """The cost is the RMS difference between a signal and another signal or a number."""
 
+    def __str__(self) -> str:
+        return f"rms_error: [{self.rms_error[0]}, {self.rms_error[1]}]"
+
 
 # The tags pick the branch, so that an error speaks of the form that the user meant.
 Speed = Annotated[

@@ -1,5 +1,6 @@
 """What every part of the study file's schema shares."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -22,13 +23,15 @@ def _ordered(bounds: tuple[float | None, float | None]) -> tuple[float | None, f
 
 
 def _absolute(name: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError(f"'{name}' is not a ROS name, such as /legs/odom")
     return name if name.startswith("/") else f"/{name}"
 
 
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_truth_value)]
 Count = Annotated[int, BeforeValidator(_refuse_truth_value)]
 Range = Annotated[tuple[Number | None, Number | None], AfterValidator(_ordered)]
-RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*$"), AfterValidator(_absolute)]
+RosName = Annotated[str, AfterValidator(_absolute)]
 
 
 def key_error(path: tuple[str | int, ...], message: str) -> PydanticCustomError:

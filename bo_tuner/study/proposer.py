@@ -74,4 +74,6 @@ class Proposer:
 
     def _problem(self, table: SimulationTable | None) -> Problem:
         config = self._stored.config
-        return Problem(config.space, table, config.optimizer.seed, config.optimizer.trials, config.optimizer.max_step)
+        space, settings = config.space, config.optimizer
+        baseline = None if config.baseline is None else space.encode(config.baseline)
+        return Problem(space, table, settings.seed, settings.trials, settings.max_step, baseline=baseline)

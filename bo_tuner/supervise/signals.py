@@ -83,7 +83,7 @@ class Signals:
             topic.origin = self._origin_of(topic)
         lead = (stamp - topic.origin) - (arrival - self.origin)
         if topic.held:
-            stamp -= lead  # it may have been stamped long before it was sent
+            stamp = max(stamp - lead, topic.origin)  # it holds from when it came, whenever it was stamped
         elif lead > JUMP:
             return self.fail(f"the stamps on {name} jumped {lead / SECOND:.2f} s ahead{_SIM_HINT}")
         elif -lead > max(JUMP, self._silence * SECOND):

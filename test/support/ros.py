@@ -21,6 +21,7 @@ from diagnostic_msgs.msg import DiagnosticArray  # noqa: E402
 from rcl_interfaces.srv import SetParametersAtomically  # noqa: E402
 from rclpy.executors import SingleThreadedExecutor  # noqa: E402
 from rclpy.signals import SignalHandlerOptions  # noqa: E402
+from sensor_msgs.msg import JointState  # noqa: E402, F401
 from std_srvs.srv import Trigger  # noqa: E402
 
 from bo_tuner.ros.environment import private_domain  # noqa: E402
@@ -30,9 +31,10 @@ from bo_tuner.ros.runtime import LATCHED  # noqa: E402
 COMMAND = [sys.executable, "-m", "bo_tuner.cli"]
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CORE_NODES_ONLY = ["--set", "record.enabled=false", "--set", "dashboard.enabled=false"]
+WALKING_GAINS = "{speed_gain: 0.1, swing_time: 0.3, distance_gain: 0, pitch_stiffness: 1000, pitch_damping: 150}"
 
 
-def until(condition, seconds=90.0, describe=lambda: ""):
+def until(condition, seconds=float(os.environ.get("W", 90)), describe=lambda: ""):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s. {describe()}"
@@ -157,7 +159,7 @@ class Lab:
     def describe(self):
         return f"{self.status}\n" + "\n".join(run.log for run in self.runs)
 
-    def until(self, condition, seconds=90.0):
+    def until(self, condition, seconds=float(os.environ.get("W", 90))):
         return until(condition, seconds, self.describe)
 
     def await_state(self, state, trial=None):

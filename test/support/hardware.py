@@ -1,0 +1,49 @@
+"""ATRIAS with `backend: hardware`, on the stand-in driver behind a tap."""
+
+import contextlib
+
+from support.ros import COMMAND, CORE_NODES_ONLY, WALKING_GAINS
+from support.tap import DRIVER_STATES, Tap
+
+from bo_tuner.robots.registry import load_robot
+from bo_tuner.study.resolving import load_study
+
+# A tap in a Python thread makes ticks late, which is not what is tested with it.
+ENDLESS_WALK = [
+    *("--backend", "hardware", "--strategy", "random", "--trials", 100, "--set", "simulation=null", *CORE_NODES_ONLY),
+    *("--set", f"baseline={WALKING_GAINS}", "--set", "optimizer.max_step=0.001", "--set", "hardware.max_late_share=1"),
+    *("--set", "trial.speed=0.3", "--set", "trial.duration=600"),
+]
+
+
+@contextlib.contextmanager
+def tapped_stand_in(lab):
+    lab.spawn(
+        *COMMAND,
+        "stand-in",
+        "atrias_5d",
+        "--set",
+        "robot.fidelity=full",
+        "--set",
+        f"hardware.joint_states={DRIVER_STATES}",
+    )
+    tap = Tap(load_robot(load_study("atrias_5d")))
+    tap.start()
+    try:
+        lab.call("/stand_in/reset")
+        yield tap
+    finally:
+        tap.running = False
+        tap.join()
+
+
+def in_mid_stride(lab, tap):
+    """Stand the robot up and start it. A stall of a busy machine may end a trial early, so it may take a few."""
+    for _ in range(5):
+        tap.fault = None
+        lab.call("/stand_in/reset")
+        trial_id = lab.start()
+        lab.until(lambda trial_id=trial_id: lab.status.trial_id != trial_id or lab.status.seconds > 0.3)
+        if lab.status.trial_id == trial_id and tap.holds == "policy":
+            return trial_id
+    raise AssertionError(lab.describe())
