@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from bo_tuner.measure.watch import SHORTEST_SWING
 from bo_tuner.measure.windows import mean, mean_over, peak_over, signals_between, slice_means, value_at
 from bo_tuner.spec.compiled import compiled
 from bo_tuner.spec.scoring_section import ScoringSection
@@ -16,6 +15,7 @@ from bo_tuner.spec.trace import Array, Signal, Trace
 CLEARANCE = 0.10  # m
 HEIGHT_CHANGE = 0.025  # m
 TILT_CHANGE = 0.01  # rad
+SHORTEST_STEP = 0.05  # s; a shorter one earns only its speed
 STEP_EDGE = 0.02  # s that are averaged at each end of a step
 LOWEST_GAIT_SCORE = -10.0
 
@@ -88,7 +88,7 @@ def _sum_over_steps(
         start, end = touchdowns[step - 1], touchdowns[step]
         if end > start:
             total += (value_at(x_time, x, end) - value_at(x_time, x, start)) / (end - start)
-        if end - start >= SHORTEST_SWING:
+        if end - start >= SHORTEST_STEP:
             total += peak_over(clearance_time, clearance, start, end) > CLEARANCE
             total += abs(_change(height_time, height, start, end)) < HEIGHT_CHANGE
             total += abs(_change(tilt_time, tilt, start, end)) < TILT_CHANGE

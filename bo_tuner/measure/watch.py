@@ -18,7 +18,6 @@ from bo_tuner.spec.trace import Array
 TICKS_PER_TARGET = 20
 TICKS_PER_SECOND = 1000
 
-SHORTEST_SWING = 0.05  # s; a foot that lands again sooner has bounced
 LIFT_OFF_SHARE = 0.5  # of the touchdown threshold
 
 RUNNING, COMPLETED, OUT_OF_LIMITS, STALLED = range(4)
@@ -43,6 +42,7 @@ class Watch(NamedTuple):
     touchdowns: Array  # s, sorted; the first `step_count[0]` are filled
     step_count: NDArray[np.int64]
     threshold: float
+    shortest_swing: float
     stall_after: float
     settle: float
     deadline: float
@@ -76,12 +76,14 @@ def new_watch(rules: ScoringSection, signal_names: Sequence[str], cut_off: float
     signals = [(*limits.get(name, (-math.inf, math.inf)), math.inf, name in feet, True, 0.0) for name in signal_names]
     segments = rules.speed if isinstance(rules.speed, list) else [Segment(speed=rules.speed or 0.0, seconds=1e9)]
     deadline = min(rules.settle + rules.measured_seconds, cut_off)
+    shortest_swing = rules.steps.shortest_swing if rules.steps else 1.0
     return Watch(
         signals=np.array(signals, SIGNAL),
         profile=np.array([(s.speed, s.steps or 0, s.seconds or 0.0) for s in segments], SEGMENT),
-        touchdowns=np.zeros(len(feet) * (math.ceil(deadline / SHORTEST_SWING) + 1)),
+        touchdowns=np.zeros(len(feet) * (math.ceil(deadline / shortest_swing) + 1)),
         step_count=np.zeros(1, np.int64),
         threshold=rules.steps.threshold if rules.steps else 0.0,
+        shortest_swing=shortest_swing,
         stall_after=rules.steps.stall_after if rules.steps else math.inf,
         settle=rules.settle,
         deadline=deadline,
@@ -104,7 +106,7 @@ def watch_samples(watch: Watch, index: int, time: Array, values: Array) -> None:
             signal["loaded"], signal["lifted_at"] = False, now
         elif not signal["loaded"] and value >= watch.threshold:
             signal["loaded"] = True
-            if now - signal["lifted_at"] >= SHORTEST_SWING:
+            if now - signal["lifted_at"] >= watch.shortest_swing:
                 _add_touchdown(watch, now)
 
 

@@ -15,16 +15,18 @@ from std_msgs.msg import String
 
 from bo_tuner.control.controller import make_controller
 from bo_tuner.control.failsafe import FailSafe
+from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.measure.watch import TICKS_PER_TARGET
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.health import HEALTH_PERIOD, Health
-from bo_tuner.ros.joints import TICK, CommandFormat, JointOrder, state_topic
+from bo_tuner.ros.joints import TICK, CommandFormat
 from bo_tuner.ros.messages import Answer, nanoseconds, serve_trigger, stamp
 from bo_tuner.ros.runtime import LATCHED, LATEST, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.ros.spinner import Inbox, Received
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.topics import state_topic
 from bo_tuner.study.store import read_study
 
 SERVE_PERIOD = 0.004  # s between looks at the services and the target

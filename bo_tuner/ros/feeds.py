@@ -2,7 +2,6 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
 
 import numpy as np
 from rclpy.node import Node
@@ -10,19 +9,19 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
+from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.measure.messages import AbsentError, Reader, header_stamp, readers_by_topic
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.interfaces import import_type
-from bo_tuner.ros.joints import TICK, JointOrder, state_topic
+from bo_tuner.ros.joints import TICK
 from bo_tuner.ros.link import nearest
 from bo_tuner.ros.messages import nanoseconds
 from bo_tuner.ros.runtime import LOSSLESS
 from bo_tuner.ros.spinner import Inbox, Received
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.scoring_section import RmsError
-from bo_tuner.spec.trial_section import STEP_LISTS
-from bo_tuner.supervise.signals import JUMP, SECOND, Signals, Topic
+from bo_tuner.spec.topics import state_topic
+from bo_tuner.supervise.signals import JUMP, SECOND, Signals, Topic, describe_topic
 
 LOOK_UP_PERIOD = 0.2  # s
 LOCK_STEP_SILENCE = 30.0  # s; a busy machine only slows a lock-step trial down
@@ -33,7 +32,7 @@ class Feeds:
     def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
         self._node, rules = node, config.trial
         self._readers = readers_by_topic(rules)
-        topics = [_describe(config, name, list(readers)) for name, readers in self._readers.items()]
+        topics = [describe_topic(config, name, list(readers)) for name, readers in self._readers.items()]
         self._joints = JointFeed(node, config, namespace) if config.robot else None
         if self._joints:
             topics = [self._joints.topic, *topics]
@@ -114,15 +113,6 @@ class Feeds:
         heard = self.signals.topics[name].latest is not None
         hint = "" if heard else ". If that is right between trials, give its signal `flows: in_trials`"
         return f", though {ends[0].node_name} advertises it{hint}"
-
-
-def _describe(config: StudyConfig, topic: str, names: Sequence[str]) -> Topic:
-    rules = config.trial
-    ours = topic == rules.target or any(step.publish == topic for key in STEP_LISTS for step in getattr(rules, key))
-    flows = {rules.signals[name].flows if name in rules.signals else "always" for name in names}
-    reference_only = isinstance(rules.cost, RmsError) and list(names) == [rules.cost.rms_error[1]]
-    held = ours or reference_only or "on_change" in flows
-    return Topic(topic, names, needed_before_start=not held and "in_trials" not in flows, held=held, ours=ours)
 
 
 class JointFeed:

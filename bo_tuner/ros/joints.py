@@ -8,46 +8,18 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.step_section import Step
+from bo_tuner.spec.topics import command_topic
 from bo_tuner.spec.trace import Array
 
 TICK = 1_000_000  # ns
 
 
-class JointOrder:
-    """A `JointState` has no fixed order, and may list other joints too."""
-
-    def __init__(self, wanted: Sequence[str]) -> None:
-        self._wanted = list(wanted)
-        self._names: list[str] | None = None
-        self._places = np.arange(len(wanted))
-
-    def read(self, message: JointState, fields: Sequence[str] = ("position", "velocity", "effort")) -> Array:
-        """An array of shape (fields, joints). Raises `InputError` if the message lacks any of it."""
-        names = message.name
-        if names != self._names:
-            missing = [name for name in self._wanted if name not in names]
-            if missing:
-                raise InputError(f"it lacks the joints {', '.join(missing)}")
-            self._names, self._places = names, np.array([names.index(name) for name in self._wanted])
-        numbers = array.array("d")
-        for field in fields:
-            values = getattr(message, field)
-            if len(values) != len(names):
-                raise InputError(f"its {field} has {len(values)} values for {len(names)} joints")
-            numbers.extend(values)
-        return np.frombuffer(numbers).reshape(len(fields), -1).take(self._places, axis=1)
-
-
 def as_doubles(values: Array) -> "array.array[float]":
     return array.array("d", values.tobytes())
-
-
-def state_topic(config: StudyConfig, namespace: str) -> str:
-    """A simulated study never uses the driver's names, so that it cannot reach a real robot."""
-    return (not config.simulated and config.hardware.joint_states) or f"{namespace.rstrip('/')}/joint_states"
 
 
 class CommandFormat:
@@ -57,8 +29,7 @@ class CommandFormat:
         hardware = config.hardware
         self._as_array = not config.simulated and hardware.command_type == "Float64MultiArray"
         self.kind: Any = Float64MultiArray if self._as_array else JointState
-        usual = f"{namespace.rstrip('/')}/{'effort_commands' if self._as_array else 'joint_commands'}"
-        self.topic = (not config.simulated and hardware.commands) or usual
+        self.topic = command_topic(config, namespace)
         self._names = list(hardware.command_joints or motors) if self._as_array else list(motors)
         self._places = np.array([list(motors).index(name) for name in self._names])
         self._order = JointOrder(motors)

@@ -173,7 +173,7 @@ class ControllerLine:
             self._health, self._heard_at = Health.model_validate_json(received.message.data), time.monotonic()
 
     def unready(self) -> str:
-        if time.monotonic() - self._heard_at > self._silence or not self._publisher.get_subscription_count():
+        if time.monotonic() - self._heard_at > self._silence:
             return "the controller is not heard"
         blind = self._health.mode == "zero" and not self._config.simulated
         return f"the controller has no usable joint state ({self._health.fault})" if blind else ""

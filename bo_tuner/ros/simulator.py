@@ -9,11 +9,12 @@ from sensor_msgs.msg import JointState
 from bo_tuner.measure.watch import TICKS_PER_SECOND, TICKS_PER_TARGET
 from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.registry import load_robot, make_plant
-from bo_tuner.ros.joints import TICK, CommandFormat, as_doubles, state_topic
+from bo_tuner.ros.joints import TICK, CommandFormat, as_doubles
 from bo_tuner.ros.messages import Answer, nanoseconds, serve_trigger, stamp
 from bo_tuner.ros.runtime import LATEST, LOSSLESS, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.topics import state_topic
 from bo_tuner.study.store import read_study
 
 REPEAT_AFTER = 0.1  # s without a command, after which the state is sent again

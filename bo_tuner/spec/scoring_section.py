@@ -44,6 +44,8 @@ class StepsSection(Section):
     """One signal per foot, high while the foot bears load."""
     threshold: Number = 0.5
     """A contact signal rises through this at touchdown."""
+    shortest_swing: Number = Field(0.05, ge=0.01)
+    """A foot that is loaded again within this many seconds has bounced, and not stepped."""
     stall_after: Number = Field(LONGEST_STEP, gt=0)
     """Seconds without a step that count as a fall."""
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 Scalar = bool | int | float | str
 Value = Scalar | list[Any]
 Parameters = dict[str, Any]
-TrialState = Literal["open", "done", "void"]
+TrialState = Literal["open", "done", "void", "unknown"]  # only a replay says unknown
 
 
 @dataclass(frozen=True)

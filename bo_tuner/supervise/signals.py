@@ -7,7 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from bo_tuner.spec.config import StudyConfig
+from bo_tuner.spec.scoring_section import RmsError
 from bo_tuner.spec.trace import Trace
+from bo_tuner.spec.trial_section import STEP_LISTS
 from bo_tuner.supervise.rig import RigError
 
 SECOND = 1_000_000_000  # ns
@@ -43,6 +46,15 @@ class Topic:
     def streams(self) -> bool:
         full = len(self.recent) == self.recent.maxlen
         return not self.held or (not self.ours and full and self.period < STREAMING_PERIOD)
+
+
+def describe_topic(config: StudyConfig, topic: str, names: Sequence[str]) -> Topic:
+    rules = config.trial
+    ours = topic == rules.target or any(step.publish == topic for key in STEP_LISTS for step in getattr(rules, key))
+    flows = {rules.signals[name].flows if name in rules.signals else "always" for name in names}
+    reference_only = isinstance(rules.cost, RmsError) and list(names) == [rules.cost.rms_error[1]]
+    held = ours or reference_only or "on_change" in flows
+    return Topic(topic, names, needed_before_start=not held and "in_trials" not in flows, held=held, ours=ours)
 
 
 class Signals:
