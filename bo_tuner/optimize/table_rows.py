@@ -10,6 +10,7 @@ from bo_tuner.spec.table import SimulationTable
 from bo_tuner.spec.trace import Array
 
 CELLS = 64
+ROUNDING = 1e-9
 ROWS_FOR_STATISTICS = 20_000
 
 
@@ -28,6 +29,21 @@ def measured(history: Sequence[Observation], names: tuple[str, ...]) -> Array:
     metrics = [{name.lower(): value for name, value in trial.metrics.items()} for trial in history]
     values = [[trial.get(name.lower(), np.nan) for name in names] for trial in metrics]
     return np.array(values, dtype=float).reshape(len(history), len(names))
+
+
+class RowFinder:
+    """Finds a point's rows without scanning them: equal points have equal projections on a line."""
+
+    def __init__(self, points: Array) -> None:
+        self._line = np.random.default_rng(0).uniform(1, 2, points.shape[1])
+        projections = np.einsum("ij,j->i", points, self._line)
+        self._points, self._order = points, np.argsort(projections)
+        self._sorted = projections[self._order]
+
+    def __call__(self, point: Array) -> NDArray[np.intp]:
+        first, last = np.searchsorted(self._sorted, point @ self._line + np.array([-ROUNDING, ROUNDING]))
+        rows = self._order[first:last]
+        return np.sort(rows[np.abs(self._points[rows] - point).max(axis=1) < ROUNDING])
 
 
 class RowSampler:

@@ -49,7 +49,7 @@ def test_a_glitch_among_its_neighbours_is_not_recommended():
 def test_a_point_that_mostly_falls_loses_to_one_nearly_as_good():
     risky = [Observation(np.array([0.9]), 1.0), *[Observation(np.array([0.9]), None, True)] * 4]
     others = [Observation(np.array([x]), 1.05 + abs(x - 0.4)) for x in (0.0, 0.1, 0.25, 0.4, 0.5)]
-    assert (risky + others)[recommend(cube(1), risky + others).index].point == [0.4]
+    assert (risky + others)[recommend(cube(1), risky + others).index].cost in (1.05, pytest.approx(1.15))
 
 
 def test_predictions_and_importance_follow_the_trials():

@@ -15,7 +15,7 @@ from bo_tuner.optimize.paper.rai import expected_improvement, paper_model
 from bo_tuner.optimize.paper.trajectory_network import TrajectoryNetwork
 from bo_tuner.optimize.situation import BaseStrategy, Situation
 from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.optimize.table_rows import RowSampler, Standardiser, columns, measured
+from bo_tuner.optimize.table_rows import RowFinder, RowSampler, Standardiser, columns, measured
 from bo_tuner.spec.table import GAIT_SCORE
 from bo_tuner.spec.trace import Array
 
@@ -96,14 +96,17 @@ class GaitScore(Informed):
         self._scores = self.standardise(scores)
         self.sampler = RowSampler(self._scores[problem.offered_rows], problem.offered_rows)
         self._nearest = TableFeatures(self.table.points, self._scores)
-        self._known: dict[bytes, Array] = {}
+        self._find = RowFinder(self.table.points)
+        self._known: dict[bytes, float] = {}
 
     def simulated(self, points: Array, rows: NDArray[np.intp] | None = None) -> Array:
         if rows is not None:
             return self._scores[rows]
-        if new := [point for point in points if point.tobytes() not in self._known]:
-            found = self._nearest(torch.as_tensor(np.array(new))).numpy()
-            self._known |= {point.tobytes(): scores for point, scores in zip(new, found, strict=True)}
+        for point in points:
+            if point.tobytes() not in self._known:
+                same = self._find(point)
+                found = self._scores[same].mean() if len(same) else self._nearest(torch.as_tensor(point[None]))
+                self._known[point.tobytes()] = float(found)
         return np.array([self._known[point.tobytes()] for point in points]).reshape(-1, 1)
 
 
