@@ -52,10 +52,10 @@ def set_links(robot: Any, terms: Record) -> None:
         terms[name] = (link.mass, link.inertia[1, 1], -link.lever[2], -end.translation[2])
 
 
-def with_pinocchio(law: Tick, robot: Any, *arguments: Any) -> Callable[[], None]:
-    """A live tick that fills `memory.terms` from Pinocchio, and then calls `law`."""
-    _, memory, sensed, _ = arguments
-    fill, apply_law = pinocchio_terms(robot, memory["terms"], sensed), bind(law, *arguments)
+def with_pinocchio(law: Tick, terms: Record, robot: Any, *arguments: Any) -> Callable[[], None]:
+    """A live tick that fills `terms` from Pinocchio, and then calls `law`."""
+    _, _, sensed, _ = arguments
+    fill, apply_law = pinocchio_terms(robot, terms, sensed), bind(law, *arguments)
 
     def tick() -> None:
         fill()

@@ -1,6 +1,6 @@
 """Reactive stepping (Rai et al. 2019, section 4.3), with the terms that the first author's code adds to the paper."""
 
-import functools
+from collections.abc import Callable
 from typing import Any
 
 from bo_tuner.control.atrias import legs
@@ -119,11 +119,8 @@ def prepare(robot: Any, memory: Record) -> None:
     set_links(robot, memory["terms"])
 
 
-REACTIVE = Policy(
-    defaults=DEFAULTS,
-    tick=tick,
-    memory=MEMORY,
-    prepare=prepare,
-    live_tick=functools.partial(with_pinocchio, law),
-    motors=legs.MOTORS,
-)
+def live_tick(robot: Any, gains: Record, memory: Record, sensed: Record, torques: Array) -> Callable[[], None]:
+    return with_pinocchio(law, memory["terms"], robot, gains, memory, sensed, torques)
+
+
+REACTIVE = Policy(defaults=DEFAULTS, tick=tick, memory=MEMORY, prepare=prepare, live_tick=live_tick, motors=legs.MOTORS)

@@ -1,0 +1,1 @@
+"""The planar seven-link human model of Geyer and Herr (2010)."""
