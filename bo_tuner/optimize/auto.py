@@ -11,7 +11,7 @@ from bo_tuner.optimize.first_walk import find_first_walk
 from bo_tuner.optimize.improving import improve
 from bo_tuner.optimize.models.design import DESIGN
 from bo_tuner.optimize.models.emulator import Emulator
-from bo_tuner.optimize.models.inputs import Inputs
+from bo_tuner.optimize.models.inputs import Inputs, promise
 from bo_tuner.optimize.situation import BaseStrategy, Situation
 from bo_tuner.optimize.strategy import Problem, Proposal
 from bo_tuner.optimize.threads import one_thread
@@ -33,8 +33,9 @@ class Auto(BaseStrategy):
             with one_thread():
                 emulator = Emulator(problem.space, problem.table)
             rows = problem.offered_rows
-            margin, cost = emulator.row_outputs[rows, :2].T
-            order = np.argsort(COST_IN_SHORTLIST * cost - margin, kind="stable")
+            outputs = emulator.row_outputs[rows]
+            cost = COST_IN_SHORTLIST * self._design.simulated_cost * outputs[:, 1]
+            order = np.argsort(cost - promise(emulator, outputs, self._design), kind="stable")
             self._shortlist = problem.table.points[rows[order[:SHORTLIST]]]
         self._inputs = Inputs(problem.space, emulator)
 

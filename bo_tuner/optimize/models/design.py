@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 class Design:
     fall_model: bool = True  # off: falls enter the cost model as penalties
     margin: bool = True  # the simulator's margin as the prior of the fall model
+    gait: bool = True  # and its gait score
     simulated_cost: bool = True  # the simulator's cost as the prior of the cost model
     behaviour: bool = True  # kernels on the simulator's features
     fading: bool = True  # the hypothesis that the simulator is wrong

@@ -20,11 +20,12 @@ COMPONENTS = 3  # of the features
 COST_BEND = 3.0
 LEAST_SHARE_OF_WALKS = 0.25  # in a training batch
 WIDEST_MARGIN = 4.0
+FURTHEST = 4.0  # deviations; a network's extrapolation is not to be followed further
 PROBES = 512
 
 
 class Emulator:
-    """Called with coordinates, it gives the columns: margin, cost, and the features' main components.
+    """Called with coordinates, it gives the columns: margin, cost, gait score, and the features' main components.
 
     The margin, in probit units, is how surely the point walks when its parameters are shaken. The cost is warped,
     and standardised over the simulator's walks. A column that the table says nothing about is zero.
@@ -39,7 +40,9 @@ class Emulator:
         if self.knows_cost and table.cost is not None:
             low, high = np.quantile(table.cost[walked], [0.001, 0.99])
             cost[walked] = Warp(np.clip(table.cost[walked], low, high), COST_BEND).targets
-        targets = np.column_stack([walked, cost, _components(table)])
+        gait = _gait(table, walked)
+        self.knows_gait = bool(np.nan_to_num(gait).any())
+        targets = np.column_stack([walked, cost, gait, _components(table, walked)])
         self.width = targets.shape[1]
 
         def learn() -> Learnt:
@@ -57,20 +60,32 @@ class Emulator:
         margin = (raw[:, 0] - self._figures["logit_offset"]) * self._figures["margin_scale"]
         raw[:, 0] = self.knows_falls * WIDEST_MARGIN * np.tanh(margin / WIDEST_MARGIN)
         raw[:, 1] *= self.knows_cost
+        raw[:, 2] *= self.knows_gait
+        raw[:, 1:] = FURTHEST * np.tanh(raw[:, 1:] / FURTHEST)
         return raw
 
 
-def _components(table: SimulationTable) -> Array:
-    """The leading principal components of the features, each with variance 1."""
-    names = tuple(dict.fromkeys([*table.summaries, *({GAIT_SCORE} & table.features.keys())]))
-    if not names:
+def _gait(table: SimulationTable, walked: NDArray[np.bool_]) -> Array:
+    """Standardised over the walks. A fall counts as no better than the worst of them."""
+    if GAIT_SCORE not in table.features or walked.sum() < 2:
+        return np.full(len(table), np.nan)
+    scores = columns(table, (GAIT_SCORE,))
+    standard = Standardiser(scores[walked])(scores)[:, 0]
+    return np.where(walked, standard, np.minimum(standard, np.quantile(standard[walked], 0.05)))
+
+
+def _components(table: SimulationTable, walked: NDArray[np.bool_]) -> Array:
+    """How the walks differ: the leading principal components of their features, each with variance 1."""
+    if not table.summaries or walked.sum() < 2:
         return np.empty((len(table), 0))
-    values = columns(table, names)
+    values = columns(table, table.summaries)[walked]
     values = Standardiser(values)(values)
     variances, axes = np.linalg.eigh(values.T @ values / len(values))
     kept = np.flatnonzero(variances > 0.05)[::-1][:COMPONENTS]
+    components = np.full((len(table), len(kept)), np.nan)
     # Rounded, so that the cache's key does not hang on the last bit of a decomposition.
-    return np.asarray(np.round(values @ axes[:, kept] / np.sqrt(variances[kept]), 4))
+    components[walked] = np.round(values @ axes[:, kept] / np.sqrt(variances[kept]), 4)
+    return components
 
 
 def _learn(position: Array, targets: Array) -> Learnt:
@@ -83,7 +98,7 @@ def _learn(position: Array, targets: Array) -> Learnt:
         errors = functional.smooth_l1_loss(outputs[:, 1:], wanted[:, 1:].nan_to_num(), reduction="none") * known
         errors = errors.sum(0) / known.sum(0).clamp(min=1)
         falls = functional.binary_cross_entropy_with_logits(outputs[:, 0], wanted[:, 0])
-        return falls + 0.5 * errors[0] + 0.2 * errors[1:].sum()
+        return falls + 0.5 * errors[:2].sum() + 0.1 * errors[2:].sum()
 
     count, walked = len(position), targets[:, 0] > 0
     repeats = _repeats_of_walks(walked)

@@ -8,17 +8,16 @@ from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
 from bo_tuner.optimize.models.covariance import Covariance, Linear, LogNormal, Matern
 from bo_tuner.optimize.models.design import DESIGN, Design
-from bo_tuner.optimize.models.inputs import Inputs
+from bo_tuner.optimize.models.inputs import Inputs, promise
 from bo_tuner.optimize.models.posterior import Posterior, whitener
 from bo_tuner.spec.trace import Array
 
 SWEEPS = 12
 EDGE = 1.5
-EDGE_T = 0.3
+EDGE_T = 0.15
 ALONE = 0.05
 TRUSTING = ((0.45, 1.0, -0.5), (0.45, 6.0, -2.0))
-LIN = 0.0
-LINA = 0.0
+LIN = 0.02
 LT = 0.3
 LA = (0.2, 0.5)
 NEGLIGIBLE_WEIGHT = 1e-3
@@ -37,7 +36,7 @@ class Hypothesis:
 
 class FallModel:
     def __init__(self, inputs: Inputs, rows: Array, fell: NDArray[np.bool_], design: Design = DESIGN) -> None:
-        self._inputs = inputs
+        self._inputs, self._design = inputs, design
         fitted = []
         for hypothesis in _hypotheses(inputs, design):
             values = np.zeros(hypothesis.covariance.size)
@@ -58,8 +57,11 @@ class FallModel:
         return np.clip(chance / sum(weight for *_, weight in self._parts), 1e-12, 1.0)
 
     def _prior_mean(self, hypothesis: Hypothesis, rows: Array) -> Array:
-        margin = rows[:, self._inputs.margin.start] if hypothesis.trust else np.zeros(len(rows))
-        return hypothesis.offset + hypothesis.trust * margin - hypothesis.edge * self._inputs.eccentricity(rows)
+        inputs = self._inputs
+        mean = hypothesis.offset - hypothesis.edge * inputs.eccentricity(rows)
+        if inputs.emulator and hypothesis.trust:
+            mean += hypothesis.trust * promise(inputs.emulator, rows[:, inputs.behaviour], self._design)
+        return mean
 
 
 def propagate(gram: Array, prior_mean: Array, signs: Array) -> tuple[Array, Array, float]:
@@ -93,7 +95,7 @@ def propagate(gram: Array, prior_mean: Array, signs: Array) -> tuple[Array, Arra
 
 def _hypotheses(inputs: Inputs, design: Design) -> list[Hypothesis]:
     emulator, root = inputs.emulator, np.sqrt(len(inputs.space))
-    informed = emulator is not None and design.margin
+    informed = emulator is not None and (emulator.knows_falls or emulator.knows_cost or emulator.knows_gait)
     level = Linear(inputs.constant, LogNormal(4.0))
     alone = []
     for length in LA:
@@ -101,7 +103,6 @@ def _hypotheses(inputs: Inputs, design: Design) -> list[Hypothesis]:
             [
                 Matern(inputs.position, LogNormal(9.0), LogNormal(length * root)),
                 level,
-                Linear(inputs.position, LogNormal(LINA * 12 / root**2)),
             ]
         )
         # Even a simulator that is wrong about where the robot walks hints at how rare walking is.
@@ -114,10 +115,9 @@ def _hypotheses(inputs: Inputs, design: Design) -> list[Hypothesis]:
         terms: list[Linear | Matern] = [
             Matern(inputs.position, LogNormal(variance), LogNormal(LT * root), relevance=emulator.relevance),
             Linear(inputs.constant, LogNormal(1.0)),
-            Linear(inputs.position, LogNormal(LIN * variance * 12 / root**2)),
-            Linear(inputs.margin, LogNormal(0.05)),
         ]
         if design.behaviour:
             terms.append(Matern(inputs.behaviour, LogNormal(variance / 2), LogNormal(2.5)))
+            terms.append(Linear(inputs.behaviour, LogNormal(LIN * variance)))
         trusting.append(Hypothesis(chance, Covariance(terms), offset, trust=1.0, edge=EDGE_T))
     return trusting + alone if design.fading else trusting

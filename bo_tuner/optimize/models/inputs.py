@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bo_tuner.optimize.coordinates import column_owners, coordinates
+from bo_tuner.optimize.models.design import Design
 from bo_tuner.spec.space import SearchSpace
 from bo_tuner.spec.trace import Array
 
 if TYPE_CHECKING:
     from bo_tuner.optimize.models.emulator import Emulator
+
+MARGIN_BESIDE_GAIT = 0.7
+GAIT_WEIGHT = 1.4
+GOOD_GAIT = 0.7  # deviations above the simulator's average walk
 
 
 class Inputs:
@@ -21,7 +26,6 @@ class Inputs:
         self.bowl = slice(2 * width, 2 * width + 1)
         self.constant = slice(2 * width + 1, 2 * width + 2)
         # The emulator's outputs, if there is one.
-        self.margin = slice(2 * width + 2, 2 * width + 3)
         self.cost = slice(2 * width + 3, 2 * width + 4)
         self.behaviour = slice(2 * width + 2, 2 * width + 2 + (emulator.width if emulator else 0))
 
@@ -34,3 +38,14 @@ class Inputs:
     def eccentricity(self, rows: Array) -> Array:
         """-1 at the centre of the box, 0 for a typical point, and 2 in a corner."""
         return np.asarray(12 * rows[:, self.bowl.start] / len(self.space) - 1)
+
+
+def promise(emulator: "Emulator", outputs: Array, design: Design) -> Array:
+    """In probits, how much the simulator speaks for walking, from the emulator's outputs.
+
+    A short rollout can survive by luck or by hardly stepping, so a gait score, where there is one, weighs most.
+    """
+    margin, gait = design.margin * outputs[:, 0], outputs[:, 2]
+    if emulator.knows_gait and design.gait:
+        return np.asarray(MARGIN_BESIDE_GAIT * margin + GAIT_WEIGHT * (gait - GOOD_GAIT))
+    return np.asarray(margin)
