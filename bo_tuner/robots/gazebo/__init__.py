@@ -1,0 +1,1 @@
+"""Gazebo Harmonic as a second physics engine."""
