@@ -59,6 +59,8 @@ class Terminal:
         status = self._status
         if key == "q":
             signal.raise_signal(signal.SIGINT)
+        elif key in KEYS and status is None and KEYS[key] != "stop":
+            log.warning("The trial manager has not been heard yet. Press the key again in a moment.")
         elif key in KEYS:
             waiting = status is not None and status.state in (
                 "awaiting the operator",

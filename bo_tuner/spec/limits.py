@@ -1,4 +1,4 @@
-"""Sizes past which input is refused at once. docs/reference.md states them."""
+"""Sizes past which input is refused at once. docs/study-file.md states them."""
 
 MAX_STUDY_FILE_BYTES = 256 * 1024
 MAX_STUDY_FILE_VALUES = 50_000

@@ -13,7 +13,8 @@ STEP_LISTS = ("on_reset", "after_set", "on_start", "on_stop", "on_fall")
 
 class TrialSection(ScoringSection):
     reset: Literal["operator", "auto"] | None = None
-    """Who starts each trial. Left out: `auto` for a shipped simulator, else `operator`."""
+    """Who starts each trial. Left out: `auto` for a shipped simulator, else `operator`. On hardware `auto` still needs your
+    start after every launch, stop and void."""
     clock: Literal["wall", "sim"] = "wall"
     """`sim` times trials by `/clock`, for your own simulator."""
     target: RosName | None = None
@@ -25,7 +26,7 @@ class TrialSection(ScoringSection):
     silence: Number = Field(1.0, gt=0)
     """Seconds without a message on a measured topic that void a trial."""
     on_reset: list[Step] = []
-    """Steps after the operator's start, before the parameters are set."""
+    """Steps after the operator's start, before the parameters are set. All five lists take the same steps."""
     after_set: list[Step] = []
     """Steps that make the controller take up new parameters."""
     on_start: list[Step] = []

@@ -55,7 +55,7 @@ def study_template(node: str | None, declared: Sequence[Declared]) -> str:
         raise InputError(f"{node} has no number to tune that is not 0, read-only or unset. Run `init` without --node")
     return "\n".join(
         [
-            "# A bo_tuner study. Every key is in docs/reference.md. Next: bo-tuner check FILE --live",
+            "# A bo_tuner study. Every key is in docs/study-file.md. Next: bo-tuner check FILE --live",
             "",
             "# Keep only what you want tuned, here and in `baseline`, and set bounds that are safe on your robot.",
             "parameters:",

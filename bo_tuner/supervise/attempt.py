@@ -61,14 +61,13 @@ class Attempt:
                 yield from self._measure(orders)
                 break
             yield
-        self._timing = self._bench.rig.timing()
 
     def verify(self) -> Task[None]:
         """Once stopping has begun: was it really these parameters that ran, and is the trace whole?
 
         A node that died or restarted lets the robot fall, and that is no fault of the parameters.
         """
-        signals = self._bench.signals
+        signals, self._timing = self._bench.signals, self._bench.rig.timing()
         if self.orders and not self._bench.config.robot:
             yield from self._read_back(self.orders)
         while not self.fall and signals.origin is not None:

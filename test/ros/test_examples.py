@@ -2,6 +2,7 @@ import os
 import pty
 import sys
 import termios
+import time
 from fcntl import ioctl
 
 from support.ros import CORE_NODES_ONLY, EXAMPLES
@@ -34,7 +35,10 @@ def test_the_cart_pole_balances_from_its_simulator_under_the_terminals_keys(lab)
         lab.await_state(state, trial_id)
         os.write(keyboard, key)
 
-    press(b"s", "awaiting the operator", 1)
+    while not lab.status or lab.status.state != "running":  # the terminal may hear the manager later than we do
+        os.write(keyboard, b"s")
+        time.sleep(0.2)
+        assert tuner.process.poll() is None, tuner.log
     first = lab.await_end(1)
     assert first.walked
     assert {"lean_rms", "position_rms", "seconds"} <= first.metrics.keys()

@@ -28,13 +28,14 @@ from bo_tuner.ros.environment import private_domain  # noqa: E402
 from bo_tuner.ros.messages import named_request  # noqa: E402
 from bo_tuner.ros.runtime import LATCHED  # noqa: E402
 
+PATIENCE = 180.0  # s; on a new machine the nodes compile first
 COMMAND = [sys.executable, "-m", "bo_tuner.cli"]
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CORE_NODES_ONLY = ["--set", "record.enabled=false", "--set", "dashboard.enabled=false"]
 WALKING_GAINS = "{speed_gain: 0.1, swing_time: 0.3, distance_gain: 0, pitch_stiffness: 1000, pitch_damping: 150}"
 
 
-def until(condition, seconds=float(os.environ.get("W", 90)), describe=lambda: ""):
+def until(condition, seconds=PATIENCE, describe=lambda: ""):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s. {describe()}"
@@ -159,7 +160,7 @@ class Lab:
     def describe(self):
         return f"{self.status}\n" + "\n".join(run.log for run in self.runs)
 
-    def until(self, condition, seconds=float(os.environ.get("W", 90))):
+    def until(self, condition, seconds=PATIENCE):
         return until(condition, seconds, self.describe)
 
     def await_state(self, state, trial=None):

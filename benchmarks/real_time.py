@@ -1,0 +1,106 @@
+"""Our controller at 1 kHz beside a bare rclpy echo node, with all nodes up and an optimiser fitting throughout.
+
+PYTHONPATH=test python benchmarks/real_time.py STUDY [--seconds 60] [--no-priority]
+"""
+
+import argparse
+import json
+import os
+import struct
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from support.ros import COMMAND, JointState, Lab, open_lab
+
+from bo_tuner.control.controller import make_controller
+from bo_tuner.robots.registry import load_robot
+from bo_tuner.ros.runtime import LOSSLESS, ros_node
+from bo_tuner.ros.spinner import Inbox
+from bo_tuner.study.resolving import load_study
+
+TICK = 1_000_000  # ns
+WITHOUT_PRIORITY = ["prlimit", "--rtprio=0", *(["setpriv", "--bounding-set=-sys_nice"] if os.geteuid() == 0 else [])]
+
+ECHO = """
+import rclpy
+from sensor_msgs.msg import JointState
+from bo_tuner.ros.runtime import LATEST, Priority, ask_for_real_time
+rclpy.init()
+node = rclpy.create_node("echo")
+node.create_subscription(JointState, "/bo_tuner/joint_states", node.create_publisher(JointState, "/echo", 200).publish, LATEST)
+ask_for_real_time(Priority.CONTROL)
+rclpy.spin(node)
+"""
+FITTING = """
+import os, sys
+from bo_tuner import Study
+os.nice(5)
+with Study.open(sys.argv[1], {"parameters": {f"p{n}": {"min": 0, "max": 1} for n in range(9)}}) as study:
+    while True:
+        trial = study.ask()
+        study.tell(trial.id, sum((value - 0.3) ** 2 for value in trial.parameters.values()))
+"""
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    return float(sum(process.cpu_times()[:2]))
+
+
+def measure(lab: Lab, study: str, seconds: float, prefix: list[str]) -> dict[str, float]:
+    config = load_study(study)
+    defaults = make_controller(config, load_robot(config)).defaults
+    baseline = json.dumps({name: defaults[name] for name in config.space.names})
+    lab.spawn(*COMMAND, "stand-in", study, "--set", "robot.fidelity=full")
+    echo = psutil.Process(lab.spawn(*prefix, sys.executable, "-c", ECHO).process.pid)
+    lab.call("/stand_in/reset")
+    settings = ["simulation=null", f"baseline={baseline}", "optimizer.max_step=0.001", "hardware.max_late_share=1"]
+    settings += [
+        f"trial.duration={seconds + 5}",
+        *(["trial.speed=0.4"] if isinstance(config.trial.speed, list) else []),
+    ]
+    run = [*prefix, *COMMAND, "run", study, "--out", lab.folder / "out", "--backend", "hardware", "--trials", 999]
+    tuner = lab.spawn(*run, *(f"--set={setting}" for setting in settings))
+    lab.await_state("awaiting the operator")
+    lab.spawn(sys.executable, "-c", FITTING, lab.folder / "fitting")
+    processes = {"controller": tuner.nodes()["controller"], "echo": echo}
+    topics = {"state": "/bo_tuner/joint_states", "controller": "/bo_tuner/joint_commands", "echo": "/echo"}
+    sent: dict[str, dict[bytes, int]] = {name: {} for name in topics}
+    cpu, windows = dict.fromkeys(processes, 0.0), []
+    with ros_node("probe") as node:
+        inboxes = {name: Inbox(node, JointState, topic, LOSSLESS, raw=True) for name, topic in topics.items()}
+        time.sleep(3.0)
+        while sum(end - start for start, end in windows) < seconds * 1e9:
+            lab.call("/stand_in/reset")
+            trial_id = lab.start()
+            lab.until(lambda trial_id=trial_id: lab.status.state == "running" or lab.status.last_id == trial_id)
+            start, before = time.time_ns(), {name: cpu_seconds(process) for name, process in processes.items()}
+            left = seconds * 1e9 - sum(end - start for start, end in windows)
+            while lab.status.state == "running" and time.time_ns() - start < left:
+                time.sleep(0.2)
+                for name, inbox in inboxes.items():
+                    sent[name] |= {struct.unpack_from("8s", raw, 4)[0]: when for raw, when, _ in inbox.drain()}
+            windows.append((start, time.time_ns()))
+            cpu = {name: cpu[name] + cpu_seconds(process) - before[name] for name, process in processes.items()}
+    last = max(sent["state"].values()) - 20 * TICK
+    ticks = {stamp: when for stamp, when in sent["state"].items() if any(a <= when <= min(b, last) for a, b in windows)}
+    figures = {"ticks": len(ticks), "trials": len(windows), "load": round(os.getloadavg()[0], 1)}
+    for name in processes:
+        late = sum(sent[name].get(stamp, when + 2 * TICK) - when > TICK for stamp, when in ticks.items())
+        figures |= {
+            f"{name}_us_per_tick": round(cpu[name] / len(ticks) * 1e6),
+            f"{name}_late": round(late / len(ticks), 5),
+        }
+    return figures | {"cpu_ratio": round(cpu["controller"] / cpu["echo"], 2)}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study")
+    parser.add_argument("--seconds", type=float, default=60.0)
+    parser.add_argument("--no-priority", action="store_true", help="for all but the driver")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder)) as opened:
+        print(json.dumps(measure(opened, options.study, options.seconds, WITHOUT_PRIORITY * options.no_priority)))
