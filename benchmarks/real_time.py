@@ -30,7 +30,8 @@ from sensor_msgs.msg import JointState
 from bo_tuner.ros.runtime import LATEST, Priority, ask_for_real_time
 rclpy.init()
 node = rclpy.create_node("echo")
-node.create_subscription(JointState, "/bo_tuner/joint_states", node.create_publisher(JointState, "/echo", 200).publish, LATEST)
+publisher = node.create_publisher(JointState, "/echo", 200)
+node.create_subscription(JointState, "/bo_tuner/joint_states", publisher.publish, LATEST)
 ask_for_real_time(Priority.CONTROL)
 rclpy.spin(node)
 """

@@ -22,7 +22,7 @@ OPTIONS = {
     "namespace": "The ROS namespace of our nodes.",
     "domain": "The ROS domain of a simulated study. Left out: an empty one.",
 }
-SECONDS_TO_STOP = "40"
+SECONDS_TO_STOP = "250"
 
 
 def start(context: LaunchContext) -> list[ExecuteProcess]:

@@ -135,12 +135,13 @@ def _summarise(folder: Path) -> None:
     stored, name = read_study(folder), shlex.quote(os.fspath(folder))
     falls = sum(bool(trial.fell) for trial in stored.trials)
     log.info("\n%d trials done; falls: %d.", sum(trial.state == "done" for trial in stored.trials), falls)
+    further = [
+        f"bo-tuner report {name}",
+        f"the same command with --trials {2 * stored.config.optimizer.trials}, to go on",
+    ]
     try:
         print_best(stored)
+        further = [f"bo-tuner best {name} > best.yaml", f"bo-tuner confirm {name}", *further]
     except InputError as error:
         log.warning("%s", error)
-    log.info(
-        "\nNext:\n  bo-tuner best %s > best.yaml\n  bo-tuner report %s\n  bo-tuner confirm %s\n"
-        "  or the same command with --trials %d, to go on",
-        *(name, name, name, 2 * stored.config.optimizer.trials),
-    )
+    log.info("\nNext:\n  %s", "\n  ".join(further))

@@ -16,7 +16,7 @@ from bo_tuner.ros.feeds import Feeds
 from bo_tuner.ros.joints import CommandFormat
 from bo_tuner.ros.link import SPEED_TYPES, RosLink, nearest
 from bo_tuner.ros.spinner import Spinner
-from bo_tuner.spec.assignment import assign, assignments
+from bo_tuner.spec.assignment import assign, assignments, users_nodes
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError, suggest
 from bo_tuner.spec.parameter_section import Place
@@ -74,10 +74,15 @@ class LiveCheck:
             self._steps["trial.target"] = Step(publish=self._rules.target)
         if config.robot:
             self._steps["hardware.commands"] = CommandFormat(config, load_robot(config).motors, namespace).zero_step()
-        self._nodes = [name for name in self._places(0.0) if name != f"{namespace}/controller"]
+        self._nodes = users_nodes(config, namespace)
 
     def findings(self) -> Iterator[Finding]:
         self._listen()
+        if self._other_study():
+            text = (
+                f"a study is running in {self._namespace}, and one start would reach both. End it, or use --namespace"
+            )
+            yield Finding("error", "namespace", text)
         for node in self._nodes:
             yield from self._check_node(node)
         yield from (self._check_step(key, step) for key, step in self._steps.items() if step.wait is None)
@@ -91,13 +96,20 @@ class LiveCheck:
         space = self._config.space
         return assignments(self._config, space.decode(np.full(len(space), unit)), self._namespace)
 
+    def _other_study(self) -> bool:
+        return f"{self._namespace}/trial_manager" in running_nodes(self._node)
+
     def _listen(self) -> None:
         give_up_at, done_at = time.monotonic() + DISCOVERY, np.inf
         while time.monotonic() < min(give_up_at + LISTENING, done_at):
             self._spinner.spin(0.02)
             self._feeds.poll()
             missing = self._link.unreachable(self._nodes) or self._feeds.signals.unready() or self._feeds.unready()
-            if not missing and all(self._check_step(*entry).level == "ok" for entry in self._steps.items()):
+            if (
+                not missing
+                and not self._other_study()
+                and all(self._check_step(*entry).level == "ok" for entry in self._steps.items())
+            ):
                 done_at = min(done_at, time.monotonic() + LISTENING)
 
     def _check_node(self, node: str) -> Iterator[Finding]:

@@ -17,7 +17,6 @@ from bo_tuner.supervise.rig import Orders, RigError
 POLL = 0.01  # s
 CONTROLLER_SILENCE = 0.1  # s
 ZERO_FOR = 0.5  # s; a message may be lost, and later ones would fight another controller
-LONGEST_EXIT = 15.0  # s
 
 
 class GuardNode:
@@ -34,12 +33,11 @@ class GuardNode:
 
     def serve(self) -> None:
         """Asked to end, it first sees out whatever it guards."""
-        ask_for_real_time(Priority.SUPERVISION)
+        ask_for_real_time(Priority.GUARD)
         while not self._process.lifetime.over:
             self._step()
-        give_up_at = time.monotonic() + LONGEST_EXIT
         self._guard.leaving = True
-        while time.monotonic() < give_up_at and (not self._guard.idle or self._controller_may_need_zero()):
+        while not (self._guard.idle or self._guard.has_failed) or self._controller_may_need_zero():
             self._step()
         if not self._guard.idle:
             raise RigError("the robot is not confirmed stopped. Once its nodes answer, run `bo-tuner restore`")

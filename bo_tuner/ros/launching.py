@@ -15,7 +15,7 @@ from bo_tuner.spec.errors import BoTunerError, InputError
 from bo_tuner.spec.lifetime import LAUNCHER_VARIABLE, Lifetime
 
 POLL = 0.05  # s
-SECONDS_TO_EXIT = {"trial_manager": 10.0, "guard": 20.0}  # they may have a robot to stop
+SECONDS_TO_EXIT = {"trial_manager": 120.0, "guard": 120.0}  # they may have a robot to stop
 USUAL_SECONDS_TO_EXIT = 5.0
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -30,7 +30,7 @@ def node_names(config: StudyConfig, remote_guard: bool = False) -> list[str]:
         "recorder": config.record.enabled,
         "dashboard": config.dashboard.enabled,
     }
-    return [name for name, is_wanted in wanted.items() if is_wanted and Path(__file__).with_name(f"{name}.py").exists()]
+    return [name for name, is_wanted in wanted.items() if is_wanted]
 
 
 def run_nodes(

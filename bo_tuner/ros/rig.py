@@ -27,6 +27,8 @@ from bo_tuner.supervise.rig import Orders, RigError, Task
 
 GUARD_SILENCE = 0.5  # s
 CONTROLLER_SILENCE = 0.2  # s
+IN_FLIGHT = 0.01  # s; a message that is taken sooner may have been sent before the trial ended
+STOP_TIMEOUT = 1.0  # s; by then our controller has stopped by itself
 TARGET_PERIOD = 0.02  # s
 RECORDER_PATIENCE = 10.0  # s
 LOCK_STEP_TIMEOUT = 60.0  # s; on a busy machine a simulated trial is slow, and no less valid
@@ -37,7 +39,8 @@ def with_controller_steps(config: StudyConfig, namespace: str) -> StudyConfig:
     if config.robot is None:
         return config
     start, stop = (Step(call=f"{namespace}/controller/{name}", type="std_srvs/Trigger") for name in ("start", "stop"))
-    trial = config.trial.replace(on_start=[*config.trial.on_start, start], on_stop=[stop, *config.trial.on_stop])
+    quick_stop = stop.replace(timeout=STOP_TIMEOUT)
+    trial = config.trial.replace(on_start=[*config.trial.on_start, start], on_stop=[quick_stop, *config.trial.on_stop])
     if config.simulated:
         # Steps and targets name the real robot's topics, which a simulated study must never reach.
         trial = trial.replace(**{key: [] for key in STEP_LISTS}, target=None, timeout=LOCK_STEP_TIMEOUT)
@@ -83,8 +86,7 @@ class RosRig:
     def arm(self, orders: Orders) -> Task[None]:
         if self._controller:
             self._controller.expect_a_run()
-            # Ours damps by itself when the manager dies, and its gains end with its process.
-            orders = orders.model_copy(update={"on_stop": orders.on_stop[1:], "originals": {}, "applied": {}})
+            orders = orders.model_copy(update={"on_stop": orders.on_stop[1:]})  # ours damps by itself
         if self._guard:
             yield from self._guard.arm(orders)
 
@@ -114,7 +116,18 @@ class RosRig:
             if line:
                 line.check()
 
-    def timing(self) -> dict[str, float]:
+    def audit(self) -> Task[dict[str, float]]:
+        """A robot falls soon after its controller dies, and maybe before that silence is noticed."""
+        ended_at = time.monotonic()
+        if self._controller:
+            self._controller.told_to_stop = True
+        lines = [line for line in (self._guard, self._controller) if line and not self._config.simulated]
+        while any(line.heard_at < ended_at + IN_FLIGHT for line in lines):
+            for line in lines:
+                line.check()
+            yield
+        for line in lines:
+            line.check()
         return self._controller.timing() if self._controller else {}
 
 
@@ -124,11 +137,11 @@ class GuardLine:
         self._heartbeat = Heartbeat(manager=uuid.uuid4().hex, zero_torque=zero)
         self._publisher = process.node.create_publisher(String, "heartbeat", LATEST)
         self._inbox = Inbox(process.node, String, "guard/report", LATEST)
-        self._report, self._heard_at, self._due = GuardReport(), -math.inf, 0.0
+        self._report, self.heard_at, self._due = GuardReport(), -math.inf, 0.0
 
     def poll(self) -> None:
         if received := self._inbox.take():
-            self._report, self._heard_at = GuardReport.model_validate_json(received.message.data), time.monotonic()
+            self._report, self.heard_at = GuardReport.model_validate_json(received.message.data), time.monotonic()
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + HEARTBEAT_PERIOD
             self._publisher.publish(String(data=self._heartbeat.model_dump_json()))
@@ -147,13 +160,13 @@ class GuardLine:
             yield
 
     def unready(self) -> str:
-        if time.monotonic() - self._heard_at > GUARD_SILENCE:
+        if time.monotonic() - self.heard_at > GUARD_SILENCE:
             return "the guard is not heard"
         other = self._report.holding and not self._heartbeat.orders
         return self._report.busy or ("the guard still holds an earlier trial's orders" if other else "")
 
     def check(self) -> None:
-        if time.monotonic() - self._heard_at > GUARD_SILENCE:
+        if time.monotonic() - self.heard_at > GUARD_SILENCE:
             raise RigError("the guard fell silent")
         if self._heartbeat.orders and self._report.acted_on == self._heartbeat.orders.token:
             raise RigError("the guard stopped the robot, as it could not hear the trial manager")
@@ -165,27 +178,29 @@ class ControllerLine:
         self._inbox = Inbox(process.node, String, "controller/health", LATEST)
         self._publisher = process.node.create_publisher(TwistStamped, "target", 10)
         self._silence = LOCK_STEP_TIMEOUT if config.simulated else CONTROLLER_SILENCE
-        self._health, self._heard_at, self._earlier_run = Health(mode="zero"), -math.inf, ""
+        self._health, self.heard_at, self._earlier_run = Health(mode="zero"), -math.inf, ""
         self._target, self._sent, self._due = TwistStamped(), -1, 0.0
+        self.told_to_stop = False
 
     def poll(self) -> None:
         if received := self._inbox.take():
-            self._health, self._heard_at = Health.model_validate_json(received.message.data), time.monotonic()
+            self._health, self.heard_at = Health.model_validate_json(received.message.data), time.monotonic()
 
     def unready(self) -> str:
-        if time.monotonic() - self._heard_at > self._silence:
+        if time.monotonic() - self.heard_at > self._silence:
             return "the controller is not heard"
         blind = self._health.mode == "zero" and not self._config.simulated
         return f"the controller has no usable joint state ({self._health.fault})" if blind else ""
 
     def expect_a_run(self) -> None:
-        self._earlier_run = self._health.run
+        self._earlier_run, self.told_to_stop = self._health.run, False
 
     def check(self) -> None:
-        if time.monotonic() - self._heard_at > self._silence:
+        if time.monotonic() - self.heard_at > self._silence:
             raise RigError("the controller fell silent")
-        if self._health.run != self._earlier_run and self._health.mode != "running":
-            raise RigError(f"the controller gave up: {self._health.fault or 'it was stopped or restarted'}")
+        health = self._health
+        if health.run != self._earlier_run and health.mode != "running" and (health.fault or not self.told_to_stop):
+            raise RigError(f"the controller gave up: {health.fault or 'it was stopped or restarted'}")
 
     def drive(self, speed: float) -> None:
         """In lock-step a target lets the simulation go on from the stamp that it bears."""

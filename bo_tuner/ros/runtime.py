@@ -10,6 +10,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NoReturn
 
+import psutil
 import rclpy
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -79,19 +80,22 @@ class Priority(IntEnum):
     """For SCHED_FIFO. ros2_control's own loop runs at 50."""
 
     LOCK_STEP = 1  # only so that a busy machine does not make each hand-over wait for a time slice
+    RECORDING = 2
     SUPERVISION = 30
+    GUARD = 35
     CONTROL = 45
     DRIVER = 50
 
 
 def ask_for_real_time(priority: Priority) -> bool:
-    """For every thread, since DDS delivers on threads of its own. Returns whether it was granted."""
+    """For every thread, since DDS delivers on its own, and for a child such as Gazebo. Returns whether it was granted."""
     gc.collect()
     gc.freeze()  # a full collection would stall a tick
     try:
-        for thread in os.listdir("/proc/self/task"):
-            with suppress(ProcessLookupError):
-                os.sched_setscheduler(int(thread), os.SCHED_FIFO, os.sched_param(priority))
+        for process in (psutil.Process(), *psutil.Process().children()):
+            for thread in process.threads():
+                with suppress(ProcessLookupError):
+                    os.sched_setscheduler(thread.id, os.SCHED_FIFO, os.sched_param(priority))
     except PermissionError:
         return False
     return True

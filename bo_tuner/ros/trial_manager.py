@@ -21,7 +21,7 @@ from bo_tuner.ros.rig import RosRig, with_controller_steps
 from bo_tuner.ros.runtime import LATCHED, LATEST, LOSSLESS, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.spec import wire
-from bo_tuner.spec.assignment import assignments
+from bo_tuner.spec.assignment import users_nodes
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log
 from bo_tuner.spec.outbox import Outbox
@@ -40,7 +40,6 @@ TRACE_PERIOD = 0.05  # s
 PROBLEM_PATIENCE = 3.0  # s that a problem must last to be logged, since nodes take time to find each other
 LOCK_PATIENCE = 10.0  # s for an earlier manager to finish its stop
 LINGER = 0.5  # s for the last messages to arrive
-LONGEST_EXIT = 8.0  # s; after that the guard takes over
 
 
 class TrialManager:
@@ -53,9 +52,8 @@ class TrialManager:
         self._rig = RosRig(process, config, link, self._feeds, namespace)
         scorer = Scorer(config)
         _warm_up(config)
-        journal = None if config.robot else Journal()
-        if journal:
-            journal.claim(assignments(config, dict.fromkeys(config.parameters)), LOCK_PATIENCE)
+        journal = Journal()
+        journal.claim(users_nodes(config, namespace), LOCK_PATIENCE)
 
         results = node.create_publisher(DiagnosticArray, "result", 100)
         self._propose = node.create_client(Trigger, "propose")
@@ -89,7 +87,8 @@ class TrialManager:
             while self._step() and time.monotonic() < give_up_at:
                 if self._process.lifetime.over and give_up_at == math.inf:
                     self._supervisor.interrupt()
-                    give_up_at = time.monotonic() + (LINGER if self._config.simulated else LONGEST_EXIT)
+                    # A real robot gets one whole try at a stop, each part of which has a deadline.
+                    give_up_at = time.monotonic() + LINGER if self._config.simulated else math.inf
         finally:
             self._tell_status()
             end = time.monotonic() + LINGER

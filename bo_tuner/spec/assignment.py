@@ -20,13 +20,24 @@ def assignments(
     config: StudyConfig, parameters: Mapping[str, Any], namespace: str = NAMESPACE
 ) -> dict[str, dict[Place, Any]]:
     """By node, the value for each place."""
-    ours = f"{namespace.rstrip('/')}/controller"
-    usual_node = ours if config.robot else config.controller.node if config.controller else ANY_NODE
+    usual_node = (
+        _our_controller(namespace) if config.robot else config.controller.node if config.controller else ANY_NODE
+    )
     by_node: dict[str, dict[Place, Any]] = {}
     for name, entry in config.parameters.items():
         for place in entry.places(name):
             by_node.setdefault(entry.node or usual_node, {})[place] = parameters[name]
     return by_node
+
+
+def users_nodes(config: StudyConfig, namespace: str = NAMESPACE) -> list[str]:
+    """The nodes to give their parameters back. Our controller's gains end with its process."""
+    nodes = assignments(config, dict.fromkeys(config.parameters), namespace)
+    return [node for node in nodes if not (config.robot and node == _our_controller(namespace))]
+
+
+def _our_controller(namespace: str) -> str:
+    return f"{namespace.rstrip('/')}/controller"
 
 
 def assign(node: str, current: Mapping[str, Any], places: Mapping[Place, Any]) -> Parameters:

@@ -13,8 +13,8 @@ STEP_LISTS = ("on_reset", "after_set", "on_start", "on_stop", "on_fall")
 
 class TrialSection(ScoringSection):
     reset: Literal["operator", "auto"] | None = None
-    """Who starts each trial. Left out: `auto` for a shipped simulator, else `operator`. On hardware `auto` still needs your
-    start after every launch, stop and void."""
+    """Who starts each trial. Left out: `auto` for a shipped simulator, else `operator`.
+    On hardware `auto` still needs your start after every launch, stop and void."""
     clock: Literal["wall", "sim"] = "wall"
     """`sim` times trials by `/clock`, for your own simulator."""
     target: RosName | None = None

@@ -13,7 +13,7 @@ from bo_tuner.study.study import Study
 def as_rehearsal(config: StudyConfig) -> StudyConfig:
     """Marked as simulated, so that its folder refuses the real robot's trials."""
     if config.robot:
-        return config.replace(robot=config.robot.replace(backend="mujoco"))
+        return config if config.simulated else config.replace(robot=config.robot.replace(backend="mujoco"))
     if config.simulation is None or config.simulation.function is None:
         raise InputError(f"{config.source.label}: a rehearsal needs `robot` or `simulation.function` to run trials on")
     return config.replace(source=config.source.model_copy(update={"rehearsal": True}))

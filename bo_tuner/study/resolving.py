@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner.optimize.registry import check_strategy, needs
-from bo_tuner.spec.assignment import ANY_NODE, assignments
+from bo_tuner.spec.assignment import ANY_NODE, users_nodes
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError, suggest
 from bo_tuner.spec.loading import load_config
@@ -29,8 +29,12 @@ def load_study(study: str | Path | Mapping[str, Any], overrides: Sequence[str] =
 
 def check_runnable(config: StudyConfig) -> None:
     """Refuse a study that the Python API could use, but the nodes could not."""
-    if ANY_NODE in assignments(config, dict.fromkeys(config.parameters)):
+    if ANY_NODE in users_nodes(config):
         raise InputError(f"{config.source.label}: controller.node: name the node that has the parameters, or a robot")
+    if config.robot and config.robot.backend == "gazebo":
+        from bo_tuner.robots.gazebo.plant import gazebo_python
+
+        gazebo_python()
     check_signals(config)
 
 

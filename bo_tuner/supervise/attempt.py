@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bo_tuner.measure.scorer import CostError, Scorer
 from bo_tuner.measure.watch import signal_limits
-from bo_tuner.spec.assignment import assign, assignments
+from bo_tuner.spec.assignment import assign, assignments, users_nodes
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.trace import Trace
@@ -18,6 +18,7 @@ from bo_tuner.supervise.signals import SECOND, Signals, outside
 from bo_tuner.supervise.stopping import goal_id, pause, run_step, same, write_and_verify
 
 READ_BACK_PERIOD = 0.25  # s
+CHUNKS_PER_MERGE = 50  # a chunk of a few samples is mostly overhead
 STEPS_BEFORE_STOP = ("on_reset", "after_set", "on_start")
 
 
@@ -31,7 +32,7 @@ class Bench:
     rig: Rig
     signals: Signals
     scorer: Scorer
-    journal: Journal | None  # None for our own controller, which starts afresh with each run
+    journal: Journal
     show_trace: Callable[[int, Trace], None]
 
 
@@ -39,6 +40,7 @@ class Attempt:
     def __init__(self, bench: Bench, trial: Trial) -> None:
         self._bench, self._trial, self._rules = bench, trial, bench.config.trial
         self._chunks: list[Trace] = []
+        self._merged = 0
         self._limits = signal_limits(self._rules)
         self._was_inside: set[str] = set()
         self._timing: dict[str, float] = {}
@@ -67,9 +69,10 @@ class Attempt:
 
         A node that died or restarted lets the robot fall, and that is no fault of the parameters.
         """
-        signals, self._timing = self._bench.signals, self._bench.rig.timing()
-        if self.orders and not self._bench.config.robot:
+        signals = self._bench.signals
+        if self.orders:
             yield from self._read_back(self.orders)
+        self._timing = yield from self._bench.rig.audit()
         while not self.fall and signals.origin is not None:
             self._take_samples()
             if signals.reach(self.seconds):
@@ -105,11 +108,10 @@ class Attempt:
             goals=[(step.goal, goal_id(token, label)) for label, step in steps if step.goal],
             target=rules.target,
             stamped_by_wall=rules.clock == "wall",
-            originals=originals,
+            originals={node: originals[node] for node in users_nodes(bench.config, bench.namespace)},
             applied=applied,
         )
-        if bench.journal:
-            bench.journal.write(self.orders)
+        bench.journal.write(self.orders)
         yield from bench.rig.arm(self.orders)
         return self.orders
 
@@ -190,6 +192,9 @@ class Attempt:
         chunk = self._bench.signals.take()
         if chunk:
             self._chunks.append(chunk)
+            if len(self._chunks) - self._merged >= CHUNKS_PER_MERGE:
+                self._chunks[self._merged :] = [Trace.join(self._chunks[self._merged :])]
+                self._merged += 1
             self._bench.show_trace(self._trial.id, chunk)
         return chunk
 
@@ -212,13 +217,13 @@ class Attempt:
         return follow(*orders.goals[-1]) if any(step.goal for step in self._rules.on_start) else None
 
     def _watch_parameters(self, orders: Orders) -> Task[None]:
-        # Our own controller reports its health, and has no time for questions.
-        while not self._bench.config.robot:
+        while orders.originals:
             yield from pause(self._bench.link.now, READ_BACK_PERIOD)
             yield from self._read_back(orders)
 
     def _read_back(self, orders: Orders) -> Task[None]:
-        for node, applied in orders.applied.items():
+        for node in orders.originals:
+            applied = orders.applied[node]
             held = yield from self._bench.link.read(node, list(applied), max(self._rules.silence, 1.0))
             for name, value in applied.items():
                 if not same(held[name], value):

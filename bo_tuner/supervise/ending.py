@@ -57,8 +57,7 @@ class Ending:
                 return
             yield from pause(bench.link.now, RETRY_PAUSE)
             yield from stopping.attempt()
-        if bench.journal:
-            bench.journal.clear(orders)
+        bench.journal.clear(orders)
         bench.rig.disarm()
 
     def _verify(self, keep: Callable[[Result], None]) -> Task[None]:

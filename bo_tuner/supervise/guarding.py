@@ -37,6 +37,7 @@ class Guard:
         self._manager, self._heard_at = "", 0.0
         self._stopping: Task[None] | None = None
         self._acted_on = self._busy = ""
+        self.has_failed = False  # whether a whole try at the present stop has
         self.leaving = False  # once set, it takes no new orders
 
     @property
@@ -77,9 +78,9 @@ class Guard:
             busy = f"the guard cannot confirm the last stop: {'; '.join(stopping.problems)}"
             if busy != self._busy:
                 log.warning("%s", busy)
-            self._busy = busy
+            self._busy, self.has_failed = busy, True
             yield from pause(self._link.now, RETRY_PAUSE)
             yield from stopping.attempt()
         self._journal.clear(orders)
         log.info("guard: the robot is stopped, and has its original parameters")
-        self.orders, self._stopping, self._busy = None, None, ""
+        self.orders, self._stopping, self._busy, self.has_failed = None, None, "", False

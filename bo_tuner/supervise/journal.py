@@ -58,7 +58,8 @@ class Journal:
 def recover(link: Link, journal: Journal, orders: Orders) -> Task[None]:
     """Finish the stop that a dead tuner left undone. Raises `RigError` if that cannot be confirmed."""
     still_applied = False
-    for node, applied in orders.applied.items():
+    for node in orders.originals:
+        applied = orders.applied[node]
         held = yield from link.read(node, list(applied), orders.timeout)
         still_applied |= node in orders.unsure or all(same(held[name], applied[name]) for name in applied)
     # Otherwise the nodes have restarted since, and what they do now is their owner's business.

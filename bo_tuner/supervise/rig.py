@@ -82,5 +82,5 @@ class Rig(Protocol):
     def check(self) -> None:
         """Raise `RigError` if one of our nodes has failed this trial."""
 
-    def timing(self) -> dict[str, float]:
-        """The controller's figures for this trial. Raises `RigError` if they void it."""
+    def audit(self) -> Task[dict[str, float]]:
+        """After a trial: hear from our nodes once more, and return the controller's timing or raise `RigError`."""

@@ -7,7 +7,7 @@ import math
 from dataclasses import replace
 
 from bo_tuner.measure.watch import signal_limits
-from bo_tuner.spec.assignment import assignments
+from bo_tuner.spec.assignment import users_nodes
 from bo_tuner.spec.console import log
 from bo_tuner.spec.trial import Outcome, Trial
 from bo_tuner.spec.wire import Action, ManagerStatus, Result, State
@@ -124,7 +124,7 @@ class Supervisor:
             "discard": self._state in (*UNDER_WAY, "stopping", "awaiting a cost")
             or bool(self._last and self._last.outcome and self._state != "finished"),
             "skip": waiting or bool(self._ending and self._ending.can_waive),
-            "fall": (waiting and self._voids >= VOIDS_BEFORE_ASKING) or self._state == "awaiting a cost",
+            "fall": (waiting and self._voids > 0) or self._state == "awaiting a cost",
             "cost": external and self._state in ("running", "stopping", "awaiting a cost"),
         }
         return tuple(action for action, allowed in possible.items() if allowed)
@@ -161,9 +161,8 @@ class Supervisor:
             yield
 
     def _recover(self) -> Task[None]:
-        journal = self._bench.journal
-        nodes = assignments(self._config, dict.fromkeys(self._config.parameters), self._bench.namespace)
-        while journal and not self._interrupted and (pending := journal.pending(nodes)):
+        journal, nodes = self._bench.journal, users_nodes(self._config, self._bench.namespace)
+        while not self._interrupted and (pending := journal.pending(nodes)):
             self._state = "stopping"
             try:
                 yield from recover(self._bench.link, journal, pending[0])

@@ -109,7 +109,8 @@ class World:
 
     reset = arm
 
-    def timing(self):
+    def audit(self):
+        yield
         return {}
 
     def disarm(self, *_):
