@@ -17,8 +17,7 @@ from bo_tuner.spec.trial import Prediction
 
 CANDIDATES = 256  # of each kind
 COST_WEIGHT = 0.02  # the share of its chance to walk that a point may give up for one deviation of simulated cost
-PROGRESS_WEIGHT = 0.5
-PROGRESS_SIM = 0.3
+PROGRESS_WEIGHT = 0.8
 FEWEST_FOR_PROGRESS = 3
 FALLS_BEFORE_ADVICE = 15
 
@@ -47,8 +46,7 @@ def find_first_walk(situation: Situation, inputs: Inputs, promising: Array, desi
         progress = CostModel(Inputs(situation.space), rows, earliness, design)
         best = progress.at(rows)[0].min()
         progress = progress.expecting(inputs(situation.pending))
-        weight = PROGRESS_SIM if inputs.emulator else PROGRESS_WEIGHT
-        scores += weight * log_expected_improvement(*progress.at(offered), best)
+        scores += PROGRESS_WEIGHT * log_expected_improvement(*progress.at(offered), best)
 
     point = situation.choose(candidates, scores)
     chance = 1 - float(falls.walk_chance(inputs(point[None]))[0])

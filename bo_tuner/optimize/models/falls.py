@@ -1,6 +1,7 @@
 """Will it walk? Gaussian process classifiers under several hypotheses, averaged by their evidence."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,26 +13,36 @@ from bo_tuner.optimize.models.inputs import Inputs, promise
 from bo_tuner.optimize.models.posterior import Posterior, whitener
 from bo_tuner.spec.trace import Array
 
+
+class SimulatorError(NamedTuple):
+    """In probits."""
+
+    chance: float
+    offset: float
+    variance: float
+
+
+# It is close to the robot, or it is optimistic and rough.
+SIMULATOR_ERRORS = (SimulatorError(0.45, -0.5, 1.0), SimulatorError(0.45, -2.0, 6.0))
+CHANCE_ALONE = 0.15  # of each hypothesis in which the simulator says nothing
+# Length scales are shares of the box's diagonal.
+LENGTHS_ALONE = (0.2, 0.5)
+LENGTH_OF_ERROR = 0.3
+# Bounds are drawn around what is plausible, so their corners are the least likely to walk.
+EDGE_ALONE, EDGE_WITH_SIMULATOR = 1.5, 0.15
 SWEEPS = 12
-EDGE = 1.5
-EDGE_T = 0.15
-ALONE = 0.05
-TRUSTING = ((0.45, 1.0, -0.5), (0.45, 6.0, -2.0))
-LIN = 0.02
-LT = 0.3
-LA = (0.2, 0.5)
-NEGLIGIBLE_WEIGHT = 1e-3
+NEGLIGIBLE_WEIGHT = 0.02
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """A point walks if offset + trust * margin + a draw from the covariance + standard normal noise > 0."""
+    """A point walks if its prior mean, a draw from the covariance and standard normal noise sum to more than 0."""
 
     chance: float
     covariance: Covariance
     offset: float
-    trust: float = 0.0
-    edge: float = 0.0  # bounds are drawn around what is plausible, so their corners are the least likely to walk
+    edge: float
+    trusts: bool = False
 
 
 class FallModel:
@@ -46,8 +57,9 @@ class FallModel:
             fitted.append((hypothesis, posterior, evidence + np.log(hypothesis.chance)))
         total = logsumexp([weight for *_, weight in fitted])
         self._parts = [(hypothesis, posterior, np.exp(weight - total)) for hypothesis, posterior, weight in fitted]
-        self.trust = float(sum(weight for hypothesis, _, weight in self._parts if hypothesis.trust))
-        self._parts = [part for part in self._parts if part[2] > (NEGLIGIBLE_WEIGHT if fell.all() else 0.02)]
+        # While all has fallen, an unlikely hypothesis may still hold the best hope.
+        if not fell.all():
+            self._parts = [part for part in self._parts if part[2] > NEGLIGIBLE_WEIGHT]
 
     def walk_chance(self, rows: Array) -> Array:
         chance = np.zeros(len(rows))
@@ -59,8 +71,8 @@ class FallModel:
     def _prior_mean(self, hypothesis: Hypothesis, rows: Array) -> Array:
         inputs = self._inputs
         mean = hypothesis.offset - hypothesis.edge * inputs.eccentricity(rows)
-        if inputs.emulator and hypothesis.trust:
-            mean += hypothesis.trust * promise(inputs.emulator, rows[:, inputs.behaviour], self._design)
+        if inputs.emulator and hypothesis.trusts:
+            mean += promise(inputs.emulator, rows[:, inputs.behaviour], self._design)
         return mean
 
 
@@ -94,30 +106,33 @@ def propagate(gram: Array, prior_mean: Array, signs: Array) -> tuple[Array, Arra
 
 
 def _hypotheses(inputs: Inputs, design: Design) -> list[Hypothesis]:
-    emulator, root = inputs.emulator, np.sqrt(len(inputs.space))
-    informed = emulator is not None and (emulator.knows_falls or emulator.knows_cost or emulator.knows_gait)
-    level = Linear(inputs.constant, LogNormal(4.0))
-    alone = []
-    for length in LA:
-        covariance = Covariance(
-            [
-                Matern(inputs.position, LogNormal(9.0), LogNormal(length * root)),
-                level,
-            ]
-        )
-        # Even a simulator that is wrong about where the robot walks hints at how rare walking is.
-        share = np.clip(emulator.walking_share, 0.01, 0.5) if emulator else 0.5
-        alone.append(Hypothesis(ALONE, covariance, float(ndtri(share) * np.sqrt(14.0)), edge=EDGE))
-    if emulator is None or not informed:
+    emulator = inputs.emulator
+    # Even a simulator that is wrong about where the robot walks hints at how rare walking is.
+    share = float(np.clip(emulator.walking_share, 0.01, 0.5)) if emulator else 0.5
+    alone = [_without_simulator(inputs, length, share) for length in LENGTHS_ALONE]
+    if emulator is None or not (emulator.knows_falls or emulator.knows_cost or emulator.knows_gait):
         return alone
-    trusting = []
-    for chance, variance, offset in TRUSTING:
-        terms: list[Linear | Matern] = [
-            Matern(inputs.position, LogNormal(variance), LogNormal(LT * root), relevance=emulator.relevance),
-            Linear(inputs.constant, LogNormal(1.0)),
-        ]
-        if design.behaviour:
-            terms.append(Matern(inputs.behaviour, LogNormal(variance / 2), LogNormal(2.5)))
-            terms.append(Linear(inputs.behaviour, LogNormal(LIN * variance)))
-        trusting.append(Hypothesis(chance, Covariance(terms), offset, trust=1.0, edge=EDGE_T))
+    trusting = [_with_simulator(inputs, emulator.relevance, error, design) for error in SIMULATOR_ERRORS]
     return trusting + alone if design.fading else trusting
+
+
+def _without_simulator(inputs: Inputs, length: float, walking_share: float) -> Hypothesis:
+    local, level = 9.0, 4.0  # variances; far above the likelihood's 1, since a point mostly repeats its outcome
+    terms: list[Linear | Matern] = [
+        Matern(inputs.position, LogNormal(local), LogNormal(length * np.sqrt(len(inputs.space)))),
+        Linear(inputs.constant, LogNormal(level)),
+    ]
+    offset = float(ndtri(walking_share) * np.sqrt(1 + local + level))
+    return Hypothesis(CHANCE_ALONE, Covariance(terms), offset, edge=EDGE_ALONE)
+
+
+def _with_simulator(inputs: Inputs, relevance: Array, error: SimulatorError, design: Design) -> Hypothesis:
+    length = LogNormal(LENGTH_OF_ERROR * np.sqrt(len(inputs.space)))
+    terms: list[Linear | Matern] = [
+        Matern(inputs.position, LogNormal(error.variance), length, relevance=relevance),
+        Linear(inputs.constant, LogNormal(1.0)),
+    ]
+    if design.behaviour:
+        terms.append(Matern(inputs.behaviour, LogNormal(error.variance / 2), LogNormal(2.5)))
+        terms.append(Linear(inputs.behaviour, LogNormal(error.variance / 50)))
+    return Hypothesis(error.chance, Covariance(terms), error.offset, trusts=True, edge=EDGE_WITH_SIMULATOR)
