@@ -1,1 +1,1 @@
-"""Bags, replay, plots and the report."""
+"""Recording trials, measuring them again, and reporting on them. None of it needs ROS."""

@@ -1,1 +1,1 @@
-"""The operator's page."""
+"""The operator's page. Its node is `ros/dashboard.py`."""

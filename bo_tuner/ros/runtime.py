@@ -88,7 +88,7 @@ class Priority(IntEnum):
 
 
 def ask_for_real_time(priority: Priority) -> bool:
-    """For every thread, since DDS delivers on its own, and for a child such as Gazebo. Returns whether it was granted."""
+    """For all threads, as DDS delivers on its own, and for a child such as Gazebo. Returns whether it was granted."""
     gc.collect()
     gc.freeze()  # a full collection would stall a tick
     try:

@@ -1,0 +1,1 @@
+"""What the report and the operator's page share."""
