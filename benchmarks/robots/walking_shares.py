@@ -2,7 +2,7 @@
 
 python benchmarks/robots/walking_shares.py STUDY POINTS [KEY=VALUE...]
 
-The points take turns over 32 plants, of seeds 0 to 31.
+The points take turns over 32 plants, of seeds 0 to 31. `simulation=null` leaves the simulator out.
 """
 
 import sys
@@ -37,9 +37,9 @@ def share(walked: NDArray[np.bool_]) -> str:
 if __name__ == "__main__":
     study, count = load_study(sys.argv[1], sys.argv[3:]), int(sys.argv[2])
     assert study.robot
-    assert study.simulation
     on_plant = walkers(study, count, None)
     print(f"{' '.join(sys.argv[1:])}\n  trials on {study.robot.fidelity}: {share(on_plant)}", flush=True)
-    simulated = walkers(study, count, study.simulation.fidelity)
-    overlap = (on_plant & simulated).sum() / max((on_plant | simulated).sum(), 1)
-    print(f"  simulator {study.simulation.fidelity}: {share(simulated)}\n  overlap: {overlap:.2f}")
+    if study.simulation:
+        simulated = walkers(study, count, study.simulation.fidelity)
+        overlap = (on_plant & simulated).sum() / max((on_plant | simulated).sum(), 1)
+        print(f"  simulator {study.simulation.fidelity}: {share(simulated)}\n  overlap: {overlap:.2f}")

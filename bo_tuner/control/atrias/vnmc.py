@@ -22,10 +22,10 @@ from bo_tuner.spec.records import TICK, Record
 from bo_tuner.spec.trace import Array
 
 HAND_OVER_SPEED = 0.6  # m/s, the target of reactive stepping
-LEAD_IN_TICKS = 2440  # then the muscles wake, still with no effect
-WAKING_TICKS = 50  # then they take over at the next touchdown
+LEAD_IN_TICKS = round(2.44 / TICK)  # then the muscles wake, still with no effect
+WAKING_TICKS = round(0.05 / TICK)  # then they take over at the next touchdown
 LOAD_TIME = 0.01  # s; the swing leg rings on its springs, which would count as touchdowns
-VASTI_DELAY = 10  # ticks
+VASTI_DELAY = round(0.01 / TICK)  # ticks
 
 MEMORY = [
     ("stepping", np.dtype(reactive.MEMORY, align=True)),

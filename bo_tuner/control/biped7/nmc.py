@@ -72,9 +72,9 @@ VASTI_TONE, TRUNK_TONE = 0.08, 0.05
 TRUNK_WEIGHT = 525.0  # N
 LOAD_TIME = 0.02  # s
 TOUCH = 1.0  # N
-CONTACT_HOLD = 20  # ticks, as a foot bounces
-SHORT, MEDIUM, LONG = 5, 10, 20  # the nerves' delays, in ticks
-HISTORY = 32
+CONTACT_HOLD = round(0.02 / TICK)  # ticks, as a foot bounces
+SHORT, MEDIUM, LONG = (round(seconds / TICK) for seconds in (0.005, 0.01, 0.02))  # the nerves' delays, in ticks
+HISTORY = 2 ** LONG.bit_length()
 
 # What one leg's nerves carry
 AFFERENTS = np.dtype(numbers("soleus tibialis gastrocnemius vasti hamstrings gluteus knee_guard lean load down"))

@@ -13,7 +13,7 @@ from bo_tuner.spec.records import TICK, Record, numbers
 FLEX, HOLD, STOP, EXTEND = range(4)  # each of the last two joins those before it, but for FLEX
 STOP_MARGIN = math.radians(8)
 STOP_RATE = 10.0  # rad/s
-STILL_TICKS = 100  # at the start, in which the leg angle's rate is taken as zero
+STILL_TICKS = round(0.1 / TICK)  # at the start, in which the leg angle's rate is taken as zero
 
 SWING = np.dtype([("phase", "i8"), *numbers("filtered_angle hip knee")])
 
