@@ -100,7 +100,7 @@ def test_every_vnmc_parameter_has_an_effect_on_some_gait():
     loop, idle = ClosedLoop(config), config.space.names
     gaits = [config.space.decode(point) for point in np.random.default_rng(0).random((4, 50))]
     # Few gaits straighten the knee enough for its guard, so one has a wide and gentle guard.
-    gaits.append(gaits[0] | {"knee_guard_margin": 1.0, "knee_guard_vasti": 0.1, "knee_guard_biceps": 0.1})
+    gaits.append(loop.policy.defaults | {"knee_guard_margin": 1.0, "knee_guard_vasti": 0.1, "knee_guard_biceps": 0.1})
     for gait in gaits:
         reference = loop.run(gait, 0, 4.5)
         idle = [name for name in idle if same(reference, loop.run(gait | {name: 1.1 * gait[name]}, 0, 4.5))]
