@@ -2,11 +2,10 @@
 
 import pkgutil
 import re
-from pathlib import Path
 
+from bo_tuner.robots.checking import check_robot
 from bo_tuner.robots.plant import Plant
-from bo_tuner.robots.robot import READINGS, Robot
-from bo_tuner.robots.urdf import Urdf
+from bo_tuner.robots.robot import Robot
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError, suggest
 from bo_tuner.spec.plugins import PLUGIN_PATTERN, load_plugin
@@ -43,27 +42,8 @@ def load_robot(config: StudyConfig) -> Robot:
     robot = load_plugin(reference, config.source.folder, key)
     if not isinstance(robot, Robot):
         raise InputError(f"{key}: {reference} must be a bo_tuner.robots.robot.Robot, not {type(robot).__name__}")
-    _check_names(robot, f"{key}: {reference}")
+    check_robot(robot, f"{key}: {reference}")
     return robot
-
-
-def _check_names(robot: Robot, key: str) -> None:
-    urdf = Urdf(Path(robot.urdf))
-    for link in [*robot.touch_links, *([robot.torso] if robot.torso else [])]:
-        urdf.link(link)
-    jointed = list(robot.joints[: len(robot.joints) - len(robot.touch_links)])
-    if sorted(jointed) != sorted(urdf.moving_joints):
-        raise InputError(
-            f"{key}: joints must list the moving joints of {robot.urdf} ({', '.join(urdf.moving_joints)}), "
-            f"then a name per touch link; it has {', '.join(robot.joints)}"
-        )
-    for name in [*robot.motors, *robot.start_position, *robot.start_velocity]:
-        if name not in jointed:
-            raise InputError(f"{key}: '{name}' is not a joint. {suggest(name, jointed)}")
-    fields = [*READINGS, "target_speed", *robot.signal_names, *(entry[0] for entry in robot.estimates)]
-    for name in fields:
-        if fields.count(name) > 1:
-            raise InputError(f"{key}: the name '{name}' is taken; give that signal another")
 
 
 def with_robot_defaults(config: StudyConfig) -> StudyConfig:

@@ -8,6 +8,7 @@ from typing import Any
 from bo_tuner.control.policies import load_policy, policy_parameters, policy_reference
 from bo_tuner.robots.mujoco_plant import MujocoPlant
 from bo_tuner.robots.registry import load_robot, make_plant, robot_reference, with_robot_defaults
+from bo_tuner.robots.urdf import Urdf
 from bo_tuner.rollouts.closed_loop_runner import Runner
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.robot_section import DisturbSection
@@ -37,7 +38,9 @@ class ClosedLoop:
     @property
     def files(self) -> list[Path]:
         """The model files that determine a trace."""
-        return [Path(self.robot.urdf)]
+        urdf = Urdf(Path(self.robot.urdf))
+        meshes = (urdf.path.parent / mesh.get("filename", "") for mesh in urdf.root.findall("link/collision//mesh"))
+        return [urdf.path, *(mesh for mesh in meshes if mesh.is_file())]
 
     def run(
         self, parameters: Mapping[str, Any], seed: int, cut_off: float = math.inf, with_joints: bool = False

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from support.gazebo import needs_gazebo
 from support.live_loop import live_outcome
 
 from bo_tuner.measure.scorer import Scorer
+from bo_tuner.robots.checking import check_robot
 from bo_tuner.rollouts.closed_loop import ClosedLoop
 from bo_tuner.spec.errors import InputError
 from bo_tuner.study.resolving import load_study
@@ -105,3 +107,21 @@ def test_gazebo_agrees_with_mujoco_where_nothing_touches(study):
 def test_a_misfit_is_refused_by_name(study, override, message):
     with pytest.raises(InputError, match=message):
         ClosedLoop(study(override))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('value="0.3"', 'value="0,3"', "link 'pole': <mass value=.0,3.> is not a number"),
+        ('value="0.3"', 'value="${mass}"', "Expand it with xacro"),
+        ('<child link="pole"/>', "", "joint 'hinge': it needs one parent link"),
+        ('<child link="tip"/>', '<child link="cart"/>', "no other joint has"),
+        ('<parent link="cart"/>', '<parent link="kart"/>', "Did you mean 'cart'"),
+        ('type="continuous"', 'type="floating"', "a chain of one-axis joints"),
+    ],
+)
+def test_a_wrong_urdf_is_refused_by_name(study, tmp_path, old, new, message):
+    robot = ClosedLoop(study()).robot
+    (tmp_path / "wrong.urdf").write_text(robot.urdf.read_text().replace(old, new))
+    with pytest.raises(InputError, match=f"wrong.urdf: .*{message}"):
+        check_robot(replace(robot, urdf=tmp_path / "wrong.urdf"), "robot.model")
