@@ -38,6 +38,7 @@ setup(
         "gpytorch>=1.14",
         "jinja2>=3.1",
         "joblib>=1.4",
+        "markupsafe>=2",
         "matplotlib>=3.8",
         "mcap>=1.3",
         "mujoco>=4.2",
