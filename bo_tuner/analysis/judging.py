@@ -93,8 +93,7 @@ class Judge:
             except InputError:
                 scorer = self._recorded_scorer
             again = _measured(scorer, trace, end, self._outside_fall(trace, end, live))
-            pairs = [(again.metrics.get(name), value) for name, value in live.metrics.items()]
-            pairs.append((again.cost, live.cost))
+            pairs = [(again.cost, live.cost), *((again.metrics.get(name), v) for name, v in live.metrics.items())]
             if all(a is None or b is None or math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9) for a, b in pairs):
                 return
         raise UnknownError(f"the bag lacks {gap:.2f} s of its samples")

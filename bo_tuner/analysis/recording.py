@@ -46,7 +46,7 @@ class TrialBag:
         """Whether to close it, which waits longer while samples are missing."""
         if self.close_at is None or now < self.close_at:
             return False
-        sampled = max((signal.time[-1] for signal in self.sketcher.signals().values()), default=0.0)
+        sampled = max((signal.time.max(initial=0.0) for signal in self.sketcher.signals().values()), default=0.0)
         return (
             sampled * SECOND >= self.last_stamp - self.first_stamp - LAST_SAMPLE or now >= self.close_at + LATEST_RESEND
         )
@@ -188,6 +188,7 @@ class Recording:
         for bag in self._bags.values():
             bag.close_at = bag.close_at or now + TAIL  # its result was lost
         start = min(now, self._lead_in[0].arrived) if self._lead_in else now
+        self._standing.pop(self._topics.own("status"), None)  # it may still speak of the trial before
         bag = self._open(trial_id, start, [message for kept in self._standing.values() for message in kept])
         while self._lead_in:
             bag.write(self._lead_in[0])

@@ -87,9 +87,9 @@ def stamp_of(message: Message) -> int:
 def _positions(message: Message) -> list[tuple[str, float]]:
     try:
         state = message.decode()
-    except InputError:
+        return [(name, value) for name, value in zip(state.name, state.position, strict=False) if math.isfinite(value)]
+    except (InputError, AttributeError):  # the topic has another type, which the trial manager reports
         return []
-    return [(name, value) for name, value in zip(state.name, state.position, strict=False) if math.isfinite(value)]
 
 
 def encode_sketch(sketch: Trace) -> bytes:

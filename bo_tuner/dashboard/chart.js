@@ -1,5 +1,5 @@
 // Small charts that redraw in a millisecond or two, so that the page is always free to take a stop.
-const MARGIN = { left: 44, right: 8, top: 20, bottom: 18 };
+const MARGIN = { left: 44, right: 14, top: 20, bottom: 18 };
 
 function ticks([low, high], most, smallestStep = 0) {
   const rough = (high - low) / most;
@@ -18,18 +18,18 @@ function extent(values) {
 }
 
 class Chart {
-  constructor(element, across, up, { wholeSteps = false, numbered = true } = {}) {
+  constructor(element, across, up, { wholeSteps = false, numbered = true, unit = "" } = {}) {
     const [right, bottom] = [element.clientWidth - MARGIN.right, element.clientHeight - MARGIN.bottom];
     this.element = element;
     this.x = (value) => MARGIN.left + ((value - across[0]) / (across[1] - across[0])) * (right - MARGIN.left);
     this.y = (value) => bottom - ((value - up[0]) / (up[1] - up[0])) * (bottom - MARGIN.top);
     element.replaceChildren(svg("line", { x1: MARGIN.left, x2: right, y1: bottom, y2: bottom, stroke: "#b9c2ce" }));
-    for (const value of numbered ? ticks(up, Math.max(3, bottom / 35)) : []) {
+    for (const value of numbered ? ticks(up, Math.max(4, bottom / 35)) : []) {
       this.line(across, [value, value], "line", 1);
       element.append(svg("text", { x: MARGIN.left - 5, y: this.y(value) + 4, "text-anchor": "end" }, short(value)));
     }
     for (const value of ticks(across, Math.max(3, right / 55), +wholeSteps)) {
-      element.append(svg("text", { x: this.x(value), y: bottom + 13, "text-anchor": "middle" }, short(value)));
+      element.append(svg("text", { x: this.x(value), y: bottom + 13, "text-anchor": "middle" }, short(value) + unit));
     }
   }
 
@@ -48,9 +48,9 @@ class Chart {
 function drawSignal(element, { line: [times, values], wanted, limits }, end) {
   const shown = [...values, ...(wanted?.[1] ?? [])];
   const [low, high] = extent(shown);
-  const near = limits.filter((limit) => limit > low - (high - low) && limit < high + (high - low));
+  const near = limits.filter((limit) => Math.abs(limit - (low + high) / 2) < 0.8 * (high - low));
   const span = [0, Math.max(end, 1)];
-  const chart = new Chart(element, span, extent([...shown, ...near]));
+  const chart = new Chart(element, span, extent([...shown, ...near]), { unit: " s" });
   for (const limit of near) chart.line(span, [limit, limit], "red", 1, "5 4");
   chart.line(times, values, "blue");
   if (wanted) chart.steps(...wanted, end, "orange");

@@ -98,10 +98,10 @@ const isTypingNote = () => document.activeElement.matches(".note");
 for (const action of ["stop", ...Object.values(KEYS)]) {
   byId(action).onclick = (event) => {
     byId(action).blur(); // or Enter would press it again, for the next trial
-    if (event.detail < 2 || action === "stop") send(action);
+    if (event.detail < (action === "stop" ? 1 : 2)) send(action); // `detail` counts clicks
   };
 }
-// A finger that slips off the button has still meant it.
+// On the way down, since a finger that slips off the button has still meant it.
 byId("stop").onpointerdown = () => send("stop");
 
 byId("cost-form").onsubmit = (event) => {

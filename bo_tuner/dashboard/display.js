@@ -39,7 +39,7 @@ function showProposal(proposal) {
 
 function showSignals({ trial_id: id, offered, plots }) {
   byId("no-signals").hidden = plots.length > 0;
-  setText(byId("signals-title"), id ? `Signals of trial ${id}, by seconds` : "Signals");
+  setText(byId("signals-title"), id ? `Signals of trial ${id}` : "Signals");
   const holder = byId("plots");
   while (holder.children.length < plots.length) {
     const select = html("select", { "aria-label": "Signal" });
@@ -68,13 +68,14 @@ function showStudy({ done, budget, costs, names, rows }) {
   drawCosts(byId("cost-chart"), costs, budget);
   const cell = (tag, kind) => (content) => html(tag, { class: kind }, content);
   byId("columns").replaceChildren(...["Trial", "Result"].map(cell("th", "")), cell("th", "number")("Cost"),
-    cell("th", "")("Note"), ...names.map(cell("th", "number")), cell("th", "")("Reason"));
+    ...["Reason", "Note"].map(cell("th", "")), ...names.map(cell("th", "number")));
   for (const { id, verdict, cost, values, reason, note } of rows) {
     const row = byId(`trial-${id}`) ?? byId("rows").insertBefore(newRow(id), byId("rows").firstChild);
     const [kept, field] = [row.querySelector(".note-cell"), row.querySelector(".note")];
     for (const old of [...row.children]) if (old !== kept) old.remove();
-    kept.before(cell("td", "")(id), cell("td", "")(html("span", { class: `badge ${verdict}` }, verdict)), cell("td", "number")(cost));
-    kept.after(...values.map(cell("td", "number")), html("td", { class: "reason", title: reason }, reason));
+    kept.before(html("td", {}, id), html("td", {}, html("span", { class: `badge ${verdict}` }, verdict)));
+    kept.before(cell("td", "number")(cost), html("td", { class: "reason", title: reason }, reason));
+    kept.after(...values.map(cell("td", "number")));
     field.defaultValue = note; // which leaves what is being typed alone
   }
 }

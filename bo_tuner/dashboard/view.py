@@ -66,11 +66,11 @@ class View:
         """The trials only if the page's `revision` of them is old, and signals only if it names `plots`."""
         status, proposal = self._status, self._proposal
         upcoming = proposal if proposal and status and proposal.id == status.trial_id else None
-        content = {
+        content: dict[str, Any] = {
             "status": status and asdict(status),
             "hears_manager": self.hears_manager,
             "proposal": upcoming and self._describe_proposal(upcoming),
-            "figure": [np.reshape(plotted(line, 7), (-1, 2)).tolist() for line in self.figure],
+            "figure": [[plotted(point, 7) for point in line] for line in self.figure],
         }
         if revision != self._revision:
             content["study"] = self._describe_study()
@@ -123,7 +123,7 @@ class View:
         def line(source: str | float | None) -> list[list[float | None]] | None:
             if isinstance(source, float | int):
                 return [[0.0], [source]]
-            return list(map(plotted, thinned(signals[source], PLOT_SAMPLES))) if source in signals else None
+            return list(map(plotted, thinned(signals[source], PLOT_SAMPLES))) if source and source in signals else None
 
         shown = [offered[name] for name in dict.fromkeys([*chosen, *offered]) if name in offered][:PLOTS]
         return {

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from support.bags import SECOND, Rig, build, by_topic
 
 from bo_tuner.analysis.bags.writing import BagWriter
+from bo_tuner.analysis.recorded import read_records
 from bo_tuner.analysis.topics import bag_folder, statuses
 from bo_tuner.spec import wire
 from bo_tuner.spec.console import log
@@ -75,6 +76,14 @@ def test_each_bag_starts_with_what_was_latched_long_before_and_holds_no_other_tr
         assert [statuses(message)[0].name for message in found["/bo_tuner/proposal"]] == [str(trial_id)]
         assert {message.decode().layout.data_offset for message in found["/bo_tuner/trace"]} == {trial_id}
         assert found["/bo_tuner/result"][0].arrived - found["/bo_tuner/study"][0].arrived < 3 * SECOND
+
+
+def test_a_trial_that_follows_at_once_has_no_word_of_the_one_before(tmp_path):
+    with Rig(tmp_path) as rig:
+        for trial_id in (1, 2):
+            rig.status("running", trial_id)
+            rig.report(wire.Result(rig.study.uuid, trial_id, None))
+    assert [trial.id for trial in read_records(bag_folder(tmp_path, 2)).trials] == [2]
 
 
 def test_samples_that_overtake_the_status_are_kept_and_the_wait_for_a_cost_is_not(tmp_path):

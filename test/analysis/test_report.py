@@ -115,5 +115,6 @@ def test_the_parameter_that_matters_is_named_and_has_the_narrower_range():
     found = findings(space, trials)
     idle, gain = (setting.as_good_places for setting in found.settings)
     assert found.importance[0] == ("gain", pytest.approx(1, abs=0.1))
-    assert 0.1 < gain[0] < 0.35 and 0.25 < gain[1] < 0.5  # noqa: PT018
+    assert gain == pytest.approx((0.3, 0.3), abs=0.2)
     assert idle[1] - idle[0] > 2 * (gain[1] - gain[0])
+    assert points[:, 0].min() <= idle[0] < idle[1] <= points[:, 0].max()

@@ -5,7 +5,8 @@ The records are walked here, since the `mcap` package builds an object for each 
 
 import io
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +14,6 @@ from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.reader import SeekingReader
 from mcap.stream_reader import CRCValidationError, get_chunk_data_stream
 from zstandard import ZstdError
 
@@ -40,9 +40,7 @@ class McapFile:
 
     def messages(self, wanted: Callable[[str], bool], start: int, end: int) -> Iterator[Message]:
         with self.path.open("rb") as file:
-            if not MAGIC.startswith(file.read(len(MAGIC))):
-                raise InputError(f"{self.path} is not an MCAP file")
-            for opcode, content in self._top_records(file):
+            for opcode, content in self._top_records(file, _CONTENT):
                 try:
                     found = list(self._read(opcode, content, wanted, start, end))
                 except _DAMAGE:
@@ -51,13 +49,15 @@ class McapFile:
         self._knows_channels = True
 
     def attachment(self, name: str) -> bytes | None:
-        try:
-            with self.path.open("rb") as file:
-                return next((each.data for each in SeekingReader(file).iter_attachments() if each.name == name), None)
-        except (*_DAMAGE, OSError):
-            return None
+        with self.path.open("rb") as file, suppress(*_DAMAGE):
+            for _, content in self._top_records(file, [Opcode.ATTACHMENT]):
+                if (attachment := _parsed(records.Attachment, content)).name == name:
+                    return bytes(attachment.data)
+        return None
 
-    def _top_records(self, file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    def _top_records(self, file: IO[bytes], opcodes: Collection[int]) -> Iterator[tuple[int, bytes]]:
+        if not MAGIC.startswith(file.read(len(MAGIC))):
+            raise InputError(f"{self.path} is not an MCAP file")
         size = self.path.stat().st_size
         while len(head := file.read(_RECORD.size)) == _RECORD.size:
             opcode, length = _RECORD.unpack(head)
@@ -65,7 +65,7 @@ class McapFile:
                 return
             if not opcode or file.tell() + length > size:  # a power cut can leave zeros
                 break
-            if opcode in _CONTENT:
+            if opcode in opcodes:
                 yield opcode, file.read(length)
             else:
                 file.seek(length, io.SEEK_CUR)

@@ -35,7 +35,9 @@ class Message(NamedTuple):
         topic, kind = self.channel.topic, self.channel.type
         try:
             return _types_of(kind, self.channel.definition).deserialize_cdr(self.data, kind)
-        except (SerdeError, TypesysError, KeyError) as error:
+        except KeyError:
+            raise InputError(f"cannot decode {topic}: the bag does not define {kind}") from None
+        except (SerdeError, TypesysError) as error:
             raise InputError(f"cannot decode a {kind} on {topic}: {error}") from None
 
 
@@ -49,7 +51,7 @@ def _types_of(kind: str, definition: str) -> Typestore:
     """A bag's own definition comes first, since it may be of another distribution or of the user's package."""
     if not definition:
         return standard_types()
-    types = {}
+    types: dict[str, Any] = {}
     if _IDL_DELIMITER.match(definition):
         for part in filter(str.strip, _IDL_DELIMITER.split(definition)):
             types |= get_types_from_idl(part)

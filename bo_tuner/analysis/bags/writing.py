@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mcap.writer import Writer
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, YAMLError
 
 from bo_tuner import __version__
 from bo_tuner.analysis.bags.messages import Channel, Message
@@ -58,9 +58,10 @@ class BagWriter:
             os.fsync(self._file.fileno())
         path = self._folder / METADATA_FILE
         if self._earlier_files:
-            if not path.exists():
+            try:
+                metadata = _joined(YAML(typ="safe").load(path)[METADATA_KEY], metadata)
+            except (FileNotFoundError, YAMLError, LookupError, TypeError):
                 return  # an earlier file is torn, and metadata that left it out would hide it
-            metadata = _joined(YAML(typ="safe").load(path)[METADATA_KEY], metadata)
         write_durably(path, as_yaml({METADATA_KEY: metadata}).encode())
 
     def abandon(self) -> None:

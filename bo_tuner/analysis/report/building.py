@@ -19,7 +19,7 @@ from bo_tuner.study.parameter_file import parameter_file
 from bo_tuner.study.store import StoredStudy, read_study
 
 ROOM_FOR_DRAWINGS = 11e6  # bytes, in all
-SECONDS_FOR_DRAWINGS = 10.0
+SECONDS_FOR_DRAWINGS = 16.0
 SECONDS_FOR_FEATURES = 3.0
 TABLE_PARAMETERS = 20
 SCRIPTS = ("analysis/report/charts.js", "analysis/report/viewer.js", "analysis/report/report.js")

@@ -46,7 +46,8 @@ def _plot(name: str, pairs: Sequence[tuple[Trial, dict[str, float]]]) -> dict[st
         value = (None if trial.fell else trial.cost) if name == "cost" else measured.get(name.lower())
         if value is not None and math.isfinite(simulated.get(name, math.nan)):
             rows.append([trial.id, *plotted([simulated[name], value]), bool(trial.fell)])
-    return {"name": name, "points": rows} if rows else None
+    is_constant = len(rows) > 1 and len({value for row in rows for value in row[1:3]}) == 1
+    return {"name": name, "points": rows} if rows and not is_constant else None
 
 
 def _nearest_row(config: StudyConfig) -> Lookup:

@@ -53,34 +53,43 @@ def findings(space: SearchSpace, trials: list[Trial]) -> Findings:
     centre, done = space.encode(best.parameters), learnable(space, trials)
     settings, slices = [], {}
     for axis, dimension in enumerate(space.dimensions):
-        cut = _Slice(surrogate, space, centre, axis)
+        cut = _Slice(surrogate, space, centre, axis, done)
         settings.append(_setting(dimension, best, cut))
         slices[dimension.name] = cut
-    shown = [slices[name].as_plot(done) for name, _ in importance[:MOST_SLICES]]
+    shown = [slices[name].as_plot() for name, _ in importance[:MOST_SLICES]]
     return Findings(best, expected, settings, float(surrogate.predict(centre).fall_chance[0]), importance, shown)
 
 
 class _Slice:
     """The model along one parameter, with the others at their best values."""
 
-    def __init__(self, surrogate: Surrogate, space: SearchSpace, centre: Array, axis: int) -> None:
+    def __init__(self, surrogate: Surrogate, space: SearchSpace, centre: Array, axis: int, trials: list[Trial]) -> None:
         dimension = self._dimension = space.dimensions[axis]
-        self.numbers = np.unique(dimension.from_unit([*np.linspace(0.0, 1.0, SLICE_POINTS), centre[axis]]))
+        self._tried = [(trial, dimension.number(trial.parameters[dimension.name])) for trial in trials]
+        self._walked = np.clip([number for trial, number in self._tried if trial.walked], dimension.low, dimension.high)
+        marked = [dimension.from_unit(centre[axis]), self._walked.min(), self._walked.max()]
+        self.numbers = np.unique([*dimension.from_unit(np.linspace(0.0, 1.0, SLICE_POINTS)), *marked])
         points = np.tile(centre, (len(self.numbers), 1))
         points[:, axis] = dimension.to_unit(self.numbers)
         self._best = int(np.argmin(np.abs(points[:, axis] - centre[axis])))
         self._expected = surrogate.predict(points)
 
     def as_good(self) -> Array:
-        """The numbers whose expected cost lies within the best's 90% interval, with hardly more falls."""
+        """The numbers whose expected cost lies within the best's 90% interval, with hardly more falls.
+
+        Where nothing has walked the model is flat from ignorance, so such numbers never count.
+        """
         cost, _, high, falls = self._expected
-        worse = np.flatnonzero((cost > high[self._best]) | (falls > falls[self._best] + EXTRA_FALL_CHANCE))
+        untried = (self.numbers < self._walked.min()) | (self.numbers > self._walked.max())
+        if self._dimension.choices:
+            untried = ~np.isin(self.numbers, self._walked)
+        worse = np.flatnonzero(untried | (cost > high[self._best]) | (falls > falls[self._best] + EXTRA_FALL_CHANCE))
         if self._dimension.choices:
             return np.delete(self.numbers, worse)
         first, end = worse[worse < self._best].max(initial=-1) + 1, worse[worse > self._best].min(initial=len(cost))
         return self.numbers[first:end]
 
-    def as_plot(self, trials: list[Trial]) -> dict[str, Any]:
+    def as_plot(self) -> dict[str, Any]:
         dimension = self._dimension
         return {
             "name": dimension.name,
@@ -89,9 +98,7 @@ class _Slice:
             "values": plotted(self.numbers, 7),
             "best": float(self.numbers[self._best]),
             **{name: plotted(values) for name, values in self._expected._asdict().items()},
-            "tried": [
-                [t.id, dimension.number(t.parameters[dimension.name]), None if t.fell else t.cost] for t in trials
-            ],
+            "tried": [[trial.id, number, None if trial.fell else trial.cost] for trial, number in self._tried],
         }
 
 
@@ -102,7 +109,7 @@ def _setting(dimension: Dimension, best: Trial, cut: _Slice | None = None) -> Se
         return " to ".join(dict.fromkeys(short(dimension.value(number)) for number in (numbers[0], numbers[-1])))
 
     value = best.parameters[dimension.name]
-    bounds = np.arange(len(dimension.choices)) if dimension.choices else np.array([dimension.low, dimension.high])
+    bounds = np.arange(dimension.high + 1.0) if dimension.choices else np.array([dimension.low, dimension.high])
     known = (dimension.name, value, described(bounds), float(dimension.to_unit(dimension.number(value))))
     if cut is None:
         return Setting(*known)

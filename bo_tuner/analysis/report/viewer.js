@@ -10,8 +10,10 @@ function unpack({ low, step, levels }) {
 }
 
 function plotTraces(element, { panels, signals }) {
-  const [data, shapes] = [[], []];
-  const layout = { height: PANEL_HEIGHT * Math.max(panels.length, 2) + 40, shapes, annotations: [], margin: { l: 10, r: 10, t: 20, b: 10 } };
+  const data = [];
+  const height = PANEL_HEIGHT * Math.max(panels.length, 2) + 40;
+  element.style.height = `${height}px`;
+  const layout = { height, annotations: [], margin: { l: 10, r: 10, t: 20, b: 10 } };
   for (const [index, { signal, unit, target, limits }] of panels.entries()) {
     const [suffix, top] = [index ? index + 1 : "", 1 - index / panels.length];
     const [time, values] = signals[signal].map(unpack);
@@ -21,11 +23,11 @@ function plotTraces(element, { panels, signals }) {
     if (times) data.push({ ...shared, x: [...times, time.at(-1)], y: [...wanted, wanted.at(-1)], line: { color: colour("orange"), shape: "hv" } });
     const known = values.filter(Number.isFinite);
     const [low, high] = [Math.min(...known), Math.max(...known)];
-    for (const limit of limits.filter((value) => value > 2 * low - high && value < 2 * high - low)) {
+    for (const limit of limits.filter((value) => Math.abs(value - (low + high) / 2) < high - low)) {
       data.push({ ...shared, x: [time[0], time.at(-1)], y: [limit, limit], line: { color: colour("red"), width: 1, dash: "dash" } });
     }
     layout[`xaxis${suffix}`] = axis("", { anchor: `y${suffix}`, matches: index ? "x" : undefined, ticksuffix: " s" });
-    layout[`yaxis${suffix}`] = axis("", { anchor: `x${suffix}`, domain: [top - 0.68 / panels.length, top] });
+    layout[`yaxis${suffix}`] = axis("", { anchor: `x${suffix}`, domain: [top - (panels.length > 1 ? 0.68 : 1) / panels.length, top] });
     const text = `<b>${plain(signal)}</b> ${unit}${times ? ", and its target" : ""}`;
     layout.annotations.push({ text, xref: "paper", yref: "paper", x: 0, y: top, yanchor: "bottom", showarrow: false });
   }

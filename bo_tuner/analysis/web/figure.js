@@ -1,4 +1,6 @@
 // A robot as a stick figure, seen from the side by a camera that follows it.
+const MARK_SPACING = 70; // px at least, between the marks on the ground
+
 class Figure {
   constructor(element) {
     this.element = element;
@@ -17,7 +19,8 @@ class Figure {
     const scale = Math.min((height - 40) / (this.high - this.low), width / (2.2 * reach));
     const ground = height - 26 + this.low * scale;
     const across = (x) => width / 2 + (x - points[0][0]) * scale;
-    const spacing = 10 ** Math.ceil(Math.log10(25 / scale)) * (10 ** Math.ceil(Math.log10(25 / scale)) * scale < 60 ? 5 : 1);
+    const decade = 10 ** Math.floor(Math.log10(MARK_SPACING / scale));
+    const spacing = decade * [2, 5, 10].find((multiple) => multiple === 10 || multiple * decade * scale >= MARK_SPACING);
     const parts = [svg("rect", { y: ground, width, height, fill: "#eef1f5" })];
     parts.push(svg("line", { x2: width, y1: ground, y2: ground, stroke: "#8893a2" }));
     const first = Math.floor((points[0][0] - width / 2 / scale) / spacing);
@@ -31,6 +34,7 @@ class Figure {
       const drawn = line.map(([x, z]) => `${across(x).toFixed(1)},${(ground - z * scale).toFixed(1)}`).join(" ");
       parts.push(svg("polyline", { points: drawn, style: `stroke: ${stroke}; stroke-width: ${index ? 4 : 12}` }));
     }
+    this.element.setAttribute("viewBox", `0 0 ${width} ${height}`);
     this.element.replaceChildren(...parts);
   }
 }
