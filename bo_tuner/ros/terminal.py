@@ -37,12 +37,13 @@ class Terminal:
         spinner.listen(DiagnosticArray, "status", LATCHED, self._hear_status)
 
     def attend(self, timeout: float) -> None:
-        if select([sys.stdin], [], [], KEY_POLL if self._answers else timeout)[0]:
+        pressed = select([sys.stdin], [], [], KEY_POLL if self._answers else timeout)[0]
+        self._spinner.spin(0.0)
+        if pressed:
             keys = os.read(sys.stdin.fileno(), 64).decode(errors="ignore")
             # An arrow or function key sends letters, which must not count as commands.
             for key in keys.partition("\x1b")[0].lower():
                 self._press(key)
-        self._spinner.spin(0.0)
         for answer in [answer for answer in self._answers if answer.done()]:
             self._answers.remove(answer)
             log.info("%s", answer.result().result.reason)

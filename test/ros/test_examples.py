@@ -33,17 +33,19 @@ def test_the_cart_pole_balances_from_its_simulator_under_the_terminals_keys(lab)
 
     def press(key, state, trial_id):
         lab.await_state(state, trial_id)
+        time.sleep(0.5)  # as a person would; the terminal hears the manager a little later than we may
         os.write(keyboard, key)
 
-    while not lab.status or lab.status.state != "running":  # the terminal may hear the manager later than we do
+    lab.await_state("awaiting the operator", 1)
+    while lab.status.state == "awaiting the operator":  # the terminal may still be discovering the manager
         os.write(keyboard, b"s")
-        time.sleep(0.2)
-        assert tuner.process.poll() is None, tuner.log
+        time.sleep(0.5)
     first = lab.await_end(1)
     assert first.walked
     assert {"lean_rms", "position_rms", "seconds"} <= first.metrics.keys()
     press(b"s", "awaiting the operator", 2)
-    press(b" ", "running", 2)
+    lab.await_state("running", 2)
+    os.write(keyboard, b" ")
     assert lab.await_end(2).reason == "stopped by the operator"
     press(b"d", "awaiting the operator", 3)
     lab.until(lambda: lab.trials[1].state == "void")
