@@ -55,11 +55,13 @@ class Dataset:
     def require(self, wanted: Mask, full_length: bool) -> list[shards.Shard]:
         """Shards that hold the wanted rows, after simulating whichever are missing."""
         folder = self._folders[full_length]
-        stored = list(folder.shards(len(wanted)))
         # Reading takes no lock, so that a small study need not wait while another process grows the dataset.
-        if (wanted & ~_covered(stored, len(wanted))).any() and self._lock():
-            stored = list(folder.shards(len(wanted)))
-        missing = np.flatnonzero(wanted & ~_covered(stored, len(wanted)))
+        while True:
+            was_locked, stored = self._is_locked, list(folder.shards(len(wanted)))
+            missing = np.flatnonzero(wanted & ~_covered(stored, len(wanted)))
+            if was_locked or not len(missing):
+                break
+            self._lock(patience=SECONDS_PER_SHARD)
         if len(missing):
             title = "Simulating to full length" if full_length else "Simulating"
             log.info("%s: %d rollouts on %d workers, into %s", title, len(missing), self._workers.count, self.folder)
@@ -132,22 +134,24 @@ class Dataset:
             size = max(min(fitting, SHARD_GROWTH * size, MOST_ROWS_PER_SHARD), 1)
             yield batch
 
-    def _lock(self) -> bool:
-        """True if the lock was not held before."""
+    def _lock(self, patience: float = -1) -> None:
+        """Waits for `patience` seconds, or by default for as long as it takes."""
         if self._is_locked:
-            return False
+            return
         self.folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.folder / "lock")
         try:
             self._held.enter_context(lock.acquire(blocking=False))
         except filelock.Timeout:
             log.info("Waiting for another process that is working on %s", self.folder)
-            self._held.enter_context(lock.acquire())
+            try:
+                self._held.enter_context(lock.acquire(patience))
+            except filelock.Timeout:
+                return
         self._is_locked = True
         for folder in self._folders.values():
             folder.sweep()
         write_durably(self.folder / "description.json", json.dumps(describe(self._config), indent=1).encode())
-        return True
 
 
 def _covered(stored: list[shards.Shard], rows_below: int) -> Mask:

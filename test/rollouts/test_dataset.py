@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -6,9 +7,10 @@ from support.in_process import work_in_this_process
 from support.own_simulators import BOWL, Project
 
 from bo_tuner import BoTunerError, InputError
-from bo_tuner.rollouts import identity, shards
+from bo_tuner.rollouts import dataset, identity, shards
 from bo_tuner.rollouts.identity import dataset_key
 from bo_tuner.rollouts.tables import simulation_table
+from bo_tuner.rollouts.workers import Workers
 from bo_tuner.spec.folders import cache_folder
 from bo_tuner.spec.loading import load_config
 from bo_tuner.study.resolving import load_study
@@ -101,6 +103,18 @@ class TestShards:
         for mass in (1, 2):
             monkeypatch.setenv("MASS", str(mass))
             assert (simulation_table(config).cost == mass).all()
+
+
+def test_a_small_study_goes_on_once_the_process_that_holds_the_lock_has_made_its_rows(monkeypatch):
+    work_in_this_process(monkeypatch)
+    monkeypatch.setattr(dataset, "SECONDS_PER_SHARD", 0.05)
+    config = load_study("atrias_5d", ["simulation.samples=4"])
+    with ThreadPoolExecutor() as threads, dataset.Dataset(config, Workers()) as growing:
+        growing.require(np.ones(2, bool), full_length=False)
+        waiting = threads.submit(simulation_table, config)
+        assert not wait([waiting], timeout=0.3).done
+        growing.require(np.ones(6, bool), full_length=False)
+        assert len(waiting.result(timeout=300)) == 4
 
 
 def test_edits_to_a_simulators_helpers_and_data_make_it_run_again(tmp_path):
