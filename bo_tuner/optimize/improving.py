@@ -32,10 +32,13 @@ PATIENCE = 4  # trials without a gain, plus half a trial per parameter, before t
 
 def improve(situation: Situation, inputs: Inputs, promising: Array, design: Design) -> Proposal:
     trials = modelled(situation.trials)
-    stalled = trials_without_gain(situation.trials) >= PATIENCE + len(situation.space) // 2
+    costs = planned = _cost_model(inputs, trials, design)
+    # A glitch that read far too low must not pass for a record that later trials fail to beat.
+    glitches = costs.doubted[costs.doubted < np.median(trials.walks.costs)]
+    believed = situation.trials[situation.trials.fell | ~np.isin(situation.trials.costs, glitches)]
+    stalled = trials_without_gain(believed) >= PATIENCE + len(situation.space) // 2
     exploring = design.exploration and stalled and situation.number % 3 != 0
     falls = _fall_model(inputs, trials, exploring, design)
-    costs = planned = _cost_model(inputs, trials, design)
     searched, others = searched_basins(trials) if exploring else (trials.points[:0], trials)
     if len(searched) and len(others.walks) > 2:
         planned = _cost_model(inputs, others, design)
@@ -53,14 +56,14 @@ def improve(situation: Situation, inputs: Inputs, promising: Array, design: Desi
         return acquisition(points) - PRICE_OF_RETURN * depth_in_basins(points, searched)
 
     # Noise drowns small steps, so the region stays as wide as the noise is loud.
-    size = max(reach(situation.trials), np.sqrt(costs.noise)) if design.trust_region and not exploring else 1.0
+    size = max(reach(believed), np.sqrt(costs.noise)) if design.trust_region and not exploring else 1.0
     point = situation.choose(*_candidates(situation, score, best, size, promising), REPEAT_PENALTY)
 
     chosen = inputs(point[None])
     cost, low, high = (float(values[0]) for values in costs.interval(chosen, noisy=True))
     # With no fall in n trials, Jeffreys' estimate.
     chance = 1 - float(falls.walk_chance(chosen)[0]) if falls else 0.5 / (len(situation.trials) + 1)
-    return Proposal(point, Prediction(cost, low, high, chance), _advice(situation))
+    return Proposal(point, Prediction(cost, low, high, chance), _advice(believed))
 
 
 def _fall_model(inputs: Inputs, trials: Trials, exploring: bool, design: Design) -> FallModel | None:
@@ -108,9 +111,9 @@ def _candidates(situation: Situation, score: Score, best: Array, size: float, pr
     return np.vstack([points, promising]), np.concatenate([scores, score(promising)])
 
 
-def _advice(situation: Situation) -> str:
-    idle = trials_without_gain(situation.trials)
-    if idle < 10 + len(situation.space):
+def _advice(trials: Trials) -> str:
+    idle = trials_without_gain(trials)
+    if idle < 10 + trials.points.shape[1]:
         return ""
     return (
         f"The last {idle} trials, near the best and far from it, brought no real gain. "

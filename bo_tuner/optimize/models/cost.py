@@ -23,6 +23,8 @@ EVALUATIONS = 25
 PRIOR_DEVIATIONS = 4.5  # how far a hyperparameter may stray
 OUTLIER_DEVIATIONS = 3.0
 FEWEST_FOR_OUTLIERS = 8
+MEDIAN_NORMAL_DEVIATION = 0.6745
+LEAST_SCALE = 0.4
 
 
 class CostModel:
@@ -37,6 +39,11 @@ class CostModel:
         self._fit(np.zeros(self._covariance.size + 2), EVALUATIONS)
         if design.outliers and len(costs) >= FEWEST_FOR_OUTLIERS and self._doubt_outliers():
             self._fit(self._values, EVALUATIONS // 2)
+
+    @property
+    def doubted(self) -> Array:
+        """The costs that it takes for outliers."""
+        return self._costs[self._doubt > 0]
 
     def at(self, rows: Array) -> tuple[Array, Array]:
         """The mean and the deviation of the warped cost, without noise."""
@@ -92,6 +99,8 @@ class CostModel:
         """Give more noise to trials that the others contradict."""
         error, variance = self.posterior.left_out()
         deviations = np.abs(error) / np.sqrt(variance)
+        # Outliers inflate the fitted noise and so hide each other. The median deviation shows by how much.
+        deviations /= np.clip(np.median(deviations) / MEDIAN_NORMAL_DEVIATION, LEAST_SCALE, 1.0)
         # A cost far below its prediction may be the discovery that we are after, unless its neighbours deny it.
         outlying = (deviations > OUTLIER_DEVIATIONS) & ((error > 0) | (variance < 2 * self.noise))
         self._doubt = np.where(outlying, error**2, 0.0)
