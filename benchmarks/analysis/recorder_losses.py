@@ -36,9 +36,9 @@ def record(seconds: float, qos: QoSProfile | int, kill: bool) -> tuple[int, floa
         publishers = [node.create_publisher(JointState, topic, qos) for topic in TOPICS]
         command = [sys.executable, "-m", "bo_tuner.ros", "recorder", "--ros-args", "-p", f"out:={folder}"]
         with subprocess.Popen(command) as recorder:
-            while not node.count_subscribers("trace") or not all(each.get_subscription_count() for each in publishers):
+            while not all(each.get_subscription_count() for each in publishers):
                 time.sleep(0.1)
-            time.sleep(0.5)
+            time.sleep(1.0)
             state, sent = JointState(name=[f"joint_{n}" for n in range(JOINTS)]), round(seconds / TICK)
             start, used = time.monotonic(), sum(psutil.Process(recorder.pid).cpu_times()[:2])
             for tick in range(sent):

@@ -3,6 +3,7 @@
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from bo_tuner import __version__
@@ -76,7 +77,8 @@ class TrialBag:
         extent = "is recorded only in part" if self._writer else "is not recorded"
         log.warning("recorder: trial %d %s: %s. The study goes on", self._trial_id, extent, error)
         if self._writer:
-            self._writer.abandon()
+            with suppress(OSError):  # then it stays torn
+                self._writer.close()
         self._writer = None
 
 

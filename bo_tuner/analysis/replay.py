@@ -65,6 +65,8 @@ def _replayed(recorded: RecordedTrial, judge: Judge, stored: Trial | None, same_
     if not corrected and recorded.result and recorded.result.outcome is None:
         return replace(blank, state="void", reason=recorded.result.reason)
     try:
+        if not blank.parameters:
+            raise UnknownError("the bag has no proposal, so its parameters are not known")
         if corrected and not corrected.fell:
             raise UnknownError("the operator gave its cost by hand, under the old rules")
         outcome = judge.outcome(recorded, CORRECTED if corrected else "")

@@ -11,6 +11,7 @@ from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.topics import command_topic, state_topic
 from bo_tuner.spec.trace import Trace
 from bo_tuner.spec.trial_section import STEP_LISTS
+from bo_tuner.supervise.signals import describe_topic
 
 BAGS_FOLDER = "bags"
 CLOCK_TOPIC = "/clock"
@@ -30,6 +31,15 @@ class Topics:
     @property
     def joint_states(self) -> str | None:
         return state_topic(self.config, self.namespace) if self.config.robot else None
+
+    @property
+    def always_there(self) -> list[str]:
+        """Those that have a message before any trial starts."""
+        measured = [
+            describe_topic(self.config, name, list(of)) for name, of in readers_by_topic(self.config.trial).items()
+        ]
+        flowing = [self.joint_states, *(topic.name for topic in measured if topic.needed_before_start)]
+        return [*map(self.own, ("study", "proposal", "status")), *filter(None, flowing)]
 
     @property
     def of_the_robot(self) -> list[str]:

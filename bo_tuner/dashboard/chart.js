@@ -52,7 +52,7 @@ function drawSignal(element, { line: [times, values], wanted, limits }, end) {
   const span = [0, Math.max(end, 1)];
   const chart = new Chart(element, span, extent([...shown, ...near]), { unit: " s" });
   for (const limit of near) chart.line(span, [limit, limit], "red", 1, "5 4");
-  chart.line(times, values, "blue");
+  chart.line([...times, end], [...values, values.at(-1)], "blue"); // a rare signal holds its value
   if (wanted) chart.steps(...wanted, end, "orange");
 }
 

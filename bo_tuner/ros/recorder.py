@@ -1,6 +1,5 @@
 """The `recorder` node: takes a study's topics as raw bytes, a batch at a time, and hands them to a `Recording`."""
 
-import math
 import os
 import time
 from collections.abc import Iterator
@@ -27,6 +26,7 @@ from bo_tuner.study.store import read_study
 DRAIN_PERIOD = 0.04  # s
 LOOK_UP_PERIOD = 0.25  # s
 DISCOVERY = 1.0  # s for the robot's topics to be found before the first trial may start
+LONGEST_DISCOVERY = 7.0  # s; nodes that start together can take some 3 s to find each other
 LAST_WORDS = 0.1  # s for messages that are still under way at the end
 ALL_LATCHED = QoSProfile(depth=LOSSLESS.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ANY_PUBLISHER = QoSProfile(depth=LOSSLESS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -61,7 +61,8 @@ class Recorder:
         self._taps = {topic: Tap(node, kind, topic, qos) for topic, (kind, qos) in known.items()}
         self._sought = [topic for topic in topics.of_the_robot if topic not in (*known, topics.own("trace"))]
         self._unheard = set(topics.config.record.topics) & set(self._sought)
-        self._look_up_at, self._ready_at = 0.0, time.monotonic() + DISCOVERY
+        self._awaited = set(topics.always_there)
+        self._look_up_at, self._began_at = 0.0, time.monotonic()
 
     def step(self) -> None:
         # Ours last, so that word of a trial's start is never a batch behind its first samples.
@@ -70,14 +71,19 @@ class Recorder:
             self._look_up_at = time.monotonic() + LOOK_UP_PERIOD
             for topic in list(self._sought):
                 self._follow(topic)
-            if time.monotonic() >= self._ready_at:
-                # The trial manager takes this subscription to mean that we are ready.
-                trace, self._ready_at = self._topics.own("trace"), math.inf
-                self._taps[trace] = Tap(self._node, Float64MultiArray, trace, LOSSLESS)
+        self._announce_if_ready(messages)
         self._recording.add(messages, time.time_ns())
         if self._unheard and any(message.channel.topic == self._topics.own("trace") for message in messages):
             log.warning("recorder: record.topics: nothing publishes %s yet", ", ".join(sorted(self._unheard)))
             self._unheard.clear()
+
+    def _announce_if_ready(self, messages: list[Message]) -> None:
+        """The trial manager holds the first trial back until we have subscribed to `trace`."""
+        trace = self._topics.own("trace")
+        if trace not in self._taps:
+            self._awaited -= {message.channel.topic for message in messages}
+            if time.monotonic() - self._began_at > (LONGEST_DISCOVERY if self._awaited else DISCOVERY):
+                self._taps[trace] = Tap(self._node, Float64MultiArray, trace, LOSSLESS)
 
     def _follow(self, topic: str) -> None:
         """With the best QoS that all its publishers offer, anew if that has changed."""

@@ -234,3 +234,9 @@ def test_a_trace_whose_end_came_late_or_never_still_gives_the_live_cost(tmp_path
     assert len(list(tmp_path.rglob("*.mcap"))) == 1
     keep = (lambda message: message.channel.topic != "/joint_states") if delay else (lambda message: True)
     assert replayed(rerecord(tmp_path, tmp_path / "copy", keep=keep)) == live(tmp_path)
+
+
+def test_a_trial_with_no_proposal_is_never_carried_under_other_parameters(recorded, tmp_path):
+    bag = rerecord(recorded, tmp_path / "bag", keep=lambda message: "proposal" not in message.channel.topic)
+    trials = replayed(bag, "baseline={kp: 2}", more=["--into", tmp_path / "new"])
+    assert (verdicts(trials), read_study(tmp_path / "new").trials) == (["unknown"] * 4 + ["void"], [])

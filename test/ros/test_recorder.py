@@ -35,20 +35,26 @@ def test_a_killed_recorder_leaves_every_message_that_it_flushed_without_being_as
     out = lab.folder / "out"
     with Study.open(out, STUDY) as study:
         status = diagnostic_array(wire.encode_status(wire.ManagerStatus(study.uuid, "running", "", 1)))
+        proposal = diagnostic_array(wire.encode_proposal(study.uuid, study.ask()))
         description = String(data=wire.encode_study(study.uuid, study.config))
     lab.node.create_publisher(String, "/bo_tuner/study", LATCHED).publish(description)
     lab.node.create_publisher(DiagnosticArray, "/bo_tuner/status", LATCHED).publish(status)
+    lab.node.create_publisher(DiagnosticArray, "/bo_tuner/proposal", LATCHED).publish(proposal)
     states = lab.node.create_publisher(JointState, "/joint_states", LOSSLESS)
     recorder = lab.spawn(sys.executable, "-m", "bo_tuner.ros", "recorder", "--ros-args", "-p", f"out:={out}")
-    lab.until(lambda: states.get_subscription_count() and lab.node.count_subscribers("/bo_tuner/trace"))
+    lab.until(lambda: states.publish(JointState()) or lab.node.count_subscribers("/bo_tuner/trace"))
     lab.until(lambda: (out / "bags").exists())
     for number in range(1000):
         states.publish(JointState(position=[float(number)]))
         time.sleep(0.001)
-    lab.until(lambda: len(by_topic(out).get("/joint_states", ())) == 1000)
+
+    def numbers():
+        return [number for message in by_topic(out).get("/joint_states", ()) for number in message.decode().position]
+
+    lab.until(lambda: 999 in numbers())
     recorder.kill_all()
     assert not list(out.rglob("metadata.yaml"))
-    assert [message.decode().position[0] for message in by_topic(out)["/joint_states"]] == list(range(1000))
+    assert numbers() == list(range(1000))
     assert json.loads(bo_tuner("replay", out, "--format", "json").stdout)[0]["state"] == "unknown"
 
 

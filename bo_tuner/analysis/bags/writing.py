@@ -3,7 +3,6 @@
 import io
 import os
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +49,8 @@ class BagWriter:
         self._mcap.flush()
 
     def close(self) -> None:
+        if self._file.closed:
+            return
         with self._file:
             metadata = self._metadata()
             self._mcap.add_metadata("rosbag2", {"serialized_metadata": as_yaml(metadata)})
@@ -63,11 +64,6 @@ class BagWriter:
             except (FileNotFoundError, YAMLError, LookupError, TypeError):
                 return  # an earlier file is torn, and metadata that left it out would hide it
         write_durably(path, as_yaml({METADATA_KEY: metadata}).encode())
-
-    def abandon(self) -> None:
-        """Leave the file torn, where it cannot be written to."""
-        with suppress(OSError):
-            self._file.close()
 
     def _register(self, channel: Channel) -> int:
         if channel.type not in self._schemas:

@@ -11,12 +11,15 @@ function unpack({ low, step, levels }) {
 
 function plotTraces(element, { panels, signals }) {
   const data = [];
+  const end = Math.max(...Object.values(signals).map(([time]) => unpack(time).at(-1)));
   const height = PANEL_HEIGHT * Math.max(panels.length, 2) + 40;
   element.style.height = `${height}px`;
   const layout = { height, annotations: [], margin: { l: 10, r: 10, t: 20, b: 10 } };
   for (const [index, { signal, unit, target, limits }] of panels.entries()) {
     const [suffix, top] = [index ? index + 1 : "", 1 - index / panels.length];
     const [time, values] = signals[signal].map(unpack);
+    time.push(end); // a rare signal holds its value
+    values.push(values.at(-1));
     const shared = { xaxis: `x${suffix}`, yaxis: `y${suffix}`, mode: "lines", hovertemplate: "%{y:.4g} at %{x:.2f} s<extra></extra>" };
     data.push({ ...shared, x: time, y: values, line: { color: colour("blue"), width: 1.3 } });
     const [times, wanted] = typeof target === "number" ? [[0], [target]] : (signals[target]?.map(unpack) ?? []);
