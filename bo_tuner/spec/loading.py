@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from bo_tuner.spec.limits import MAX_STUDY_FILE_BYTES
 from bo_tuner.spec.yaml_reading import Document, KeyPath, dotted, read_yaml
 
 MOST_ERRORS_SHOWN = 10
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()  # comes with text that is copied from a web page
 
 
 def shipped_studies() -> dict[str, Path]:
@@ -34,7 +36,7 @@ def load_config(study: str | Path | Mapping[str, Any], overrides: Sequence[str] 
         path = shipped[str(study)]
     if path.stat().st_size > MAX_STUDY_FILE_BYTES:
         raise InputError(f"{study}: larger than the limit of {MAX_STUDY_FILE_BYTES // 1024} KiB")
-    content = path.read_bytes()
+    content = path.read_bytes().replace(NO_BREAK_SPACE, b" ")
     text = content.decode("utf-8-sig", errors="replace")
     source = Source(label=str(study), folder=path.resolve().parent, text=text)
     return _validated(read_yaml(content, source.label), source, overrides)
@@ -55,7 +57,19 @@ def _validated(document: Document, source: Source, overrides: Sequence[str]) -> 
     except ValidationError as error:
         problems = [_describe(detail, document, source, overridden) for detail in error.errors()]
         raise InputError("\n".join(problems[:MOST_ERRORS_SHOWN])) from None
+    for path in document.blanks:
+        if path not in overridden and not _holds_entries(study_file, path):
+            raise InputError(f"{source.label}:{document.lines[path]}: {dotted(path)}: give a value, or remove the key")
     return StudyConfig(**{name: getattr(study_file, name) for name in StudyFile.model_fields}, source=source)
+
+
+def _holds_entries(study_file: StudyFile, path: KeyPath) -> bool:
+    """A section or a list may be blank, with its lines commented out. A forgotten limit must not become none."""
+    found: Any = study_file.model_dump()
+    with suppress(LookupError, TypeError):
+        for part in path:
+            found = found[part]
+    return len(path) == 1 or isinstance(found, dict | list)
 
 
 def _apply(data: dict[str, Any], override: str) -> KeyPath:

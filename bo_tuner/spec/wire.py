@@ -149,7 +149,7 @@ def encode_status(status: ManagerStatus) -> list[Status]:
 
 def decode_status(statuses: Sequence[Status]) -> ManagerStatus:
     head = statuses[0]
-    values = head.values | {"actions": tuple(head.values["actions"])}
+    values: dict[str, Any] = head.values | {"actions": tuple(head.values["actions"])}
     return ManagerStatus(head.hardware_id, problem=head.level != OK, **values)
 
 

@@ -17,6 +17,7 @@ KeyPath = tuple[str | int, ...]
 class Document:
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
+    blanks: list[KeyPath] = field(default_factory=list)  # keys with nothing after them
 
 
 def read_yaml(content: bytes | str, label: str) -> Document:
@@ -25,7 +26,7 @@ def read_yaml(content: bytes | str, label: str) -> Document:
     try:
         root = yaml.compose(content)
         if root is not None:
-            _index(root, (), document.lines, label)
+            _index(root, (), document, label)
             document.data = yaml.constructor.construct_document(root)
     except RecursionError:
         raise InputError(f"{label}: nested deeper than the limit of {MAX_NESTING} levels") from None
@@ -41,8 +42,9 @@ def read_yaml(content: bytes | str, label: str) -> Document:
     return document
 
 
-def _index(node: Node, path: KeyPath, lines: dict[KeyPath, int], label: str) -> None:
+def _index(node: Node, path: KeyPath, document: Document, label: str) -> None:
     """Note each key's line. Aliases count in full, so a file cannot multiply itself past the limits."""
+    lines = document.lines
     if len(path) > MAX_NESTING:
         raise RecursionError
     if len(lines) > MAX_STUDY_FILE_VALUES:
@@ -61,7 +63,9 @@ def _index(node: Node, path: KeyPath, lines: dict[KeyPath, int], label: str) -> 
         if here in lines:
             raise InputError(f"{label}:{line}: {dotted(here)}: repeated key, first given on line {lines[here]}")
         lines[here] = line
-        _index(value, here, lines, label)
+        if value.value == "" and value.tag.endswith(":null"):
+            document.blanks.append(here)
+        _index(value, here, document, label)
 
 
 def _split_by_comma(before: Node, after: Node) -> bool:

@@ -42,7 +42,8 @@ EXAMPLE = [Declared("kp", 40.0, description="replace these with your controller'
 
 
 def study_template(node: str | None, declared: Sequence[Declared]) -> str:
-    entries, baseline = [], []
+    entries: list[str] = []
+    baseline: list[str] = []
     for parameter in declared:
         for name, value in _elements(parameter):
             bounds, note = _bounds(value, parameter.allowed), " ".join(parameter.description.split())

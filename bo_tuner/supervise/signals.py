@@ -145,7 +145,7 @@ class Signals:
 
     def take(self) -> Trace:
         """The sound samples since the last call."""
-        signals = {}
+        signals: dict[str, tuple[Sequence[float], Sequence[float]]] = {}
         for name, rows in self._rows.items():
             if rows:
                 time, *columns = zip(*rows, strict=True)

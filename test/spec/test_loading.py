@@ -31,6 +31,7 @@ def load(tmp_path):
         (CLEAN.replace("0.001", "1e-3"), "utf-8"),
         (CLEAN.replace("500", '"500"').replace("20", "'20'"), "utf-8"),
         (CLEAN.replace("true", "TRUE"), "utf-8"),
+        (CLEAN.replace("trials: ", "trials:\N{NO-BREAK SPACE}"), "utf-8"),
         (f"---\n{CLEAN}\n\ntrial:\n  # duration: 3\n", "utf-8"),
     ],
 )
@@ -61,6 +62,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, text, encoding)
         (CLEAN + "trial: {odometry: my odom}", "trial.odometry: 'my odom' is not a ROS name"),
         (CLEAN + "simulation: {samples: 10}", "simulation: give exactly one of dataset, function and fidelity"),
         ("parameters: {a: {min: 0, max: 1}, b: {value: 1, sets: ['a[0]']}}", "parameters.b: 'a' sets a too"),
+        (CLEAN + "trial:\n  fall:\n    max_tilt:\n", "my.yaml:9: trial.fall.max_tilt: give a value, or remove"),
         ("parameters: {a: 1}", "nothing to tune"),
         ("optimizer: {}", "parameters: this key is required"),
         ("", "a study file holds keys"),
