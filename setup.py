@@ -40,7 +40,7 @@ setup(
         "joblib>=1.4",
         "markupsafe>=2",
         "matplotlib>=3.8",
-        "mcap>=1.3",
+        "mcap>=1.6",
         "mujoco>=4.2",
         "numba>=0.61",
         "numpy>=1.26",

@@ -2,6 +2,9 @@
 
 import json
 import re
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.bags import by_topic, rerecord, without_trace
@@ -33,16 +36,25 @@ def start(page, trial_id, press=lambda page: page.click("#start")):
             return
 
 
+def post_from_another_site(page, url, folder):
+    """By a form, which no browser holds back, and with the token."""
+    (folder / "site.html").write_text(f'<form method="post" action="{url}"><button>Go</button></form>')
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        page.goto(f"http://127.0.0.1:{site.server_port}/site.html")
+        site.shutdown()
+    with page.expect_response(url) as answer:
+        page.click("button")
+    page.wait_for_url(url)
+    return answer.value
+
+
 def test_an_operator_starts_stops_discards_reloads_and_finishes_a_study(lab):
     run, out = lab.run(lab.write_study(WALK), "--domain", lab.domain), lab.folder / "out"
     address = address_of(lab, run)
     with open_page() as page:
         assert page.goto(address.partition("?")[0]).status == 403
-        # Another site in the same browser, which even has the token.
-        foreign = "([url, body]) => fetch(url, {method: 'POST', mode: 'no-cors', body}).catch(() => {})"
-        lab.await_state("awaiting the operator", 1)
-        page.goto("about:blank")
-        page.evaluate(foreign, [address.replace("?", "command?"), json.dumps({"action": "skip", "trial": 1})])
+        assert post_from_another_site(page, address.replace("?", "command?"), lab.folder).status == 403
         page.goto(address)
         expect(page.locator("#parameters")).to_have_text("speed_gain0.1")
         expect(page.locator("#figure polyline")).to_have_count(5)

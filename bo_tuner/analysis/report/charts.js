@@ -67,7 +67,7 @@ function plotSlice(element, { name, log, choices, values, best, cost, cost_low, 
   const labels = choices.length ? { tickvals: values, ticktext: values.map((index) => plain(choices[index])) } : {};
   const mark = { type: "line", x0: best, x1: best, yref: "paper", y0: 0, y1: 1, line: { color: colour("orange"), width: 1.5, dash: "dot" } };
   const yaxis2 = { ...lane, visible: true, side: "right", tickformat: ".0%", tickvals: [0, 0.5, 1], showgrid: false, zeroline: false, automargin: true, color: colour("red") };
-  return plot(element, data, { xaxis: axis(name, { type: log ? "log" : "linear", ...labels }), yaxis: axis("cost"), yaxis2, shapes: [mark] });
+  return plot(element, data, { xaxis: axis(name, log ? { type: "log", dtick: "D2", minorloglabels: "complete" } : labels), yaxis: axis("cost"), yaxis2, shapes: [mark] });
 }
 
 function plotFeature(element, { name, points }) {
