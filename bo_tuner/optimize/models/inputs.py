@@ -12,7 +12,8 @@ from bo_tuner.spec.trace import Array
 if TYPE_CHECKING:
     from bo_tuner.optimize.models.emulator import Emulator
 
-MARGIN_BESIDE_GAIT = 0.7
+# Beside a gait score, margin beyond the first probit counts for little.
+ENOUGH_MARGIN, EXCESS_WEIGHT = 1.0, 0.25
 GAIT_WEIGHT = 1.4
 GOOD_GAIT = 0.7  # deviations above the simulator's average walk
 
@@ -47,5 +48,6 @@ def promise(emulator: "Emulator", outputs: Array, design: Design) -> Array:
     """
     margin, gait = design.margin * outputs[:, 0], outputs[:, 2]
     if emulator.knows_gait and design.gait:
-        return np.asarray(MARGIN_BESIDE_GAIT * margin + GAIT_WEIGHT * (gait - GOOD_GAIT))
+        excess = np.maximum(margin - ENOUGH_MARGIN, 0.0)
+        return np.asarray(margin - (1 - EXCESS_WEIGHT) * excess + GAIT_WEIGHT * (gait - GOOD_GAIT))
     return np.asarray(margin)
