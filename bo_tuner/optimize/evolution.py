@@ -21,6 +21,8 @@ FIRST_STEP = 0.2  # of the range, as COCO's experiments with `cma` have it
 class Evolution:
     """Each full population of trials is one generation. The state is a function of the trials, kept for speed."""
 
+    _told: Trials
+
     def __init__(self, mean: Array, step: float, seed: int) -> None:
         # `cma` does not support one dimension, so that case gets a second one that does nothing.
         self._width, self._mean, self._step, self._seed = len(mean), np.resize(mean, max(len(mean), 2)), step, seed

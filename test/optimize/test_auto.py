@@ -10,6 +10,7 @@ from bo_tuner.optimize.registry import make_strategy
 from bo_tuner.optimize.strategy import Observation, Problem
 from bo_tuner.optimize.surrogate import recommend
 from bo_tuner.optimize.trials import Trials
+from bo_tuner.spec.table import SimulationTable
 
 
 def auto(space, table=None, seed=0):
@@ -108,3 +109,11 @@ def test_a_long_study_is_modelled_by_a_bounded_set_that_has_its_best_trials():
     assert len(kept) <= MOST_MODELLED
     assert kept.costs.min() == min(each.cost for each in history)
     assert auto(cube(4)).propose(history).prediction.cost < 0.5
+
+
+def test_a_gait_score_steers_it_past_rows_that_survive_without_walking():
+    points = np.random.default_rng(0).random((400, 2))
+    gait = {"gait_score": 30 * np.exp(-((points[:, 0] - 0.6) ** 2) / 0.01)}
+    survivors = SimulationTable(points, {}, None, points[:, 0] < 0.4)
+    assert auto(cube(2), survivors).propose([]).point[0] > 0.7
+    assert auto(cube(2), replace(survivors, features=gait)).propose([]).point[0] == pytest.approx(0.6, abs=0.07)
