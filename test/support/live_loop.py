@@ -24,8 +24,9 @@ def live_outcome(config, parameters, seed):
             chunks.append(Trace.from_arrays(time, **robot.observe(*np.swapaxes(states, 0, 1))))
             referee.feed(chunks[-1], time[-1])
             if referee.ended:
-                plant.close()
-                return scorer.measure(Trace.join(chunks))
+                break
         plant.step(controller.tick(*states[-1], referee.target_speed))
         if tick % TICKS_PER_TARGET == 0:
             states.clear()
+    plant.close()
+    return scorer.measure(Trace.join(chunks))
