@@ -102,7 +102,7 @@ class ShardFolder:
                 yield _checked(path)
             except FileNotFoundError:
                 continue  # another process has just found it damaged
-            except (pa.ArrowException, OSError, KeyError, UnicodeError, _ChecksumError):
+            except _ChecksumError:
                 log.warning("%s is damaged; its rollouts will run again", path)
                 path.unlink(missing_ok=True)
 
