@@ -29,7 +29,7 @@ lint: $(INSTALLED)
 
 colcon: $(INSTALLED)
 	$(BIN)/python -m colcon build --paths .
-	install/bo_tuner/lib/bo_tuner/bo-tuner --help > /dev/null
+	bash -c "source install/setup.bash && bo-tuner check atrias_5d --set simulation=null"
 
 venv: $(INSTALLED)
 

@@ -65,6 +65,7 @@ setup(
         "bench": ["ax-platform", "coco-experiment", "greenlet", "optuna"],
         "dev": [
             "coco-experiment",
+            "colcon-bash",
             "colcon-core",
             "colcon-python-setup-py",
             "colcon-ros",

@@ -30,3 +30,4 @@ def live_outcome(config, parameters, seed):
             states.clear()
     plant.close()
     return scorer.measure(Trace.join(chunks))
+    raise AssertionError("the referee ends every trial")
