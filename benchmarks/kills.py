@@ -18,7 +18,7 @@ from support.ros import Lab, Run, bo_tuner, open_lab
 from bo_tuner.spec.trial import Trial
 from bo_tuner.study.store import read_study
 
-LONGEST_LIFE = 0.8  # s after the manager's first word
+LONGEST_LIFE = 3.0  # s after the manager's first word
 WARM_UP_TRIALS = 20
 
 
@@ -33,6 +33,8 @@ def footprint(tuner: Run) -> dict[str, tuple[int, int]]:
 
 def soak(lab: Lab, trials: int, kills: int) -> dict[str, object]:
     study = ["--trials", trials, "--set", "simulation=null", "--set", "trial.speed=0.4", "--set", "trial.duration=1.5"]
+    # A model would turn the last digit by which live and rehearsed costs differ into other proposals.
+    study += ["--strategy", "random"]
     chance, out, victims, known = random.Random(0), lab.folder / "out", [], []
     for _ in range(kills):
         tuner = lab.run("atrias_5d", *study, "--domain", lab.domain)

@@ -17,6 +17,7 @@ from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.simulation_section import SimulationSection
 from bo_tuner.spec.space import SearchSpace
 from bo_tuner.spec.table import SimulationTable
+from bo_tuner.study.rehearsal import as_rehearsal
 
 
 class StudyTask(Task):
@@ -25,7 +26,7 @@ class StudyTask(Task):
     def __init__(self, config: StudyConfig, name: str | None = None) -> None:
         if config.robot is None and not (config.simulation and config.simulation.function):
             raise InputError(f"{config.source.label}: a benchmark needs robot or simulation.function to run trials on")
-        self._config = config
+        self._config = as_rehearsal(config) if config.robot else config
         self.name = re.sub(r"[^\w-]+", "_", name or config.title)[:100]
         self.trials, self.max_step = config.optimizer.trials, config.optimizer.max_step
 
@@ -38,8 +39,7 @@ class StudyTask(Task):
 
     def plant(self, seed: int) -> TrialRunner:
         config = self._config
-        robot = config.robot and config.robot.replace(backend="mujoco")
-        config = config.replace(optimizer=config.optimizer.replace(seed=seed), robot=robot)
+        config = config.replace(optimizer=config.optimizer.replace(seed=seed))
         if self._own_references():
             return trial_runner(config)
         runner = cache(lambda: trial_runner(config))  # a run whose trials are all remembered builds no plant
@@ -66,6 +66,8 @@ class StudyTask(Task):
             robot and robot.disturb.model_dump(),
             config.trial.model_dump(mode="json", include={"cost"}),
         ]
+        if robot and robot.backend == "gazebo":
+            parts.append(robot.backend)
         if self._own_references():
             # What a user's code depends on is not known here, so it is judged by its folder and by what it does.
             parts += [digest(path) for path in sorted(config.source.folder.glob("*.py"))]
