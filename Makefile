@@ -19,7 +19,7 @@ demo: $(INSTALLED)
 	$(BIN)/bo-tuner run atrias_5d --out runs/demo --trials 8 --set simulation.samples=2000
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -39,7 +39,7 @@ $(INSTALLED): setup.py $(CONSTRAINTS)
 	touch $(VENV)/COLCON_IGNORE
 	@echo "Installing, which takes a few minutes. The log is $(VENV)/install.log"
 	@($(BIN)/python -m pip install --upgrade pip && \
-	  $(BIN)/python -m pip install -c $(CONSTRAINTS) -e '.[$(EXTRAS)]') > $(VENV)/install.log 2>&1 \
+	  $(BIN)/python -m pip install --no-compile -c $(CONSTRAINTS) -e '.[$(EXTRAS)]') > $(VENV)/install.log 2>&1 \
 	  || (tail -n 30 $(VENV)/install.log; exit 1)
 	touch $@
 

@@ -77,6 +77,7 @@ setup(
             "optuna",
             "playwright",
             "pytest",
+            "pytest-xdist",
             "pyyaml",
             "ruff",
         ],

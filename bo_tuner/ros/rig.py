@@ -138,6 +138,7 @@ class GuardLine:
         self._publisher = process.node.create_publisher(String, "heartbeat", LATEST)
         self._inbox = Inbox(process.node, String, "guard/report", LATEST)
         self._report, self.heard_at, self._due = GuardReport(), -math.inf, 0.0
+        self._last_token = ""
 
     def poll(self) -> None:
         if received := self._inbox.take():
@@ -152,6 +153,7 @@ class GuardLine:
 
     def arm(self, orders: Orders) -> Task[None]:
         self.tell(orders)
+        self._last_token = orders.token
         deadline = time.monotonic() + orders.timeout
         while self._report.holding != orders.token:
             self.check()
@@ -162,7 +164,8 @@ class GuardLine:
     def unready(self) -> str:
         if time.monotonic() - self.heard_at > GUARD_SILENCE:
             return "the guard is not heard"
-        other = self._report.holding and not self._heartbeat.orders
+        # Just after a trial it may not yet have said that it let ours go, which must not look like a fault.
+        other = self._report.holding not in ("", self._last_token)
         return self._report.busy or ("the guard still holds an earlier trial's orders" if other else "")
 
     def check(self) -> None:

@@ -201,8 +201,9 @@ class Supervisor:
             self._problem = self._unready()
             if by_itself and not self._problem and not self._idle_stop:
                 return "start"
-            if by_itself and not self._config.simulated:
+            if by_itself and self._problem and not self._config.simulated:
                 self._held = True  # a robot that comes back from a battery swap must not set off by itself
+                log.info("The next trial needs your start, since %s", self._problem)
             yield
         return None
 

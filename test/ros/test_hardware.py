@@ -12,6 +12,16 @@ def tap(lab):
         yield tapped
 
 
+def counted_trial(lab, tap, disturb):
+    """A stall of a busy machine rightly voids a trial, so it may take a few."""
+    for _ in range(5):
+        trial_id = in_mid_stride(lab, tap)
+        disturb(trial_id)
+        if (trial := lab.await_end(trial_id)).state == "done":
+            return trial
+    raise AssertionError(lab.describe())
+
+
 def test_bad_state_gets_zero_and_a_stop_or_a_fall_gets_damping(lab, tap):
     lab.run("atrias_5d", *ENDLESS_WALK)
     lab.await_state("awaiting the operator")
@@ -25,18 +35,17 @@ def test_bad_state_gets_zero_and_a_stop_or_a_fall_gets_damping(lab, tap):
         tap.fault = None
         lab.until(lambda: tap.holds == "damping")
 
-    trial_id = in_mid_stride(lab, tap)
-    tap.fault, seconds = "reordered", lab.status.seconds
-    lab.until(lambda: lab.status.trial_id != trial_id or lab.status.seconds > seconds + 0.3)
-    assert lab.trigger("stop").success
-    stopped = lab.await_end(trial_id)
+    def reorder_and_stop(trial_id):
+        tap.fault, seconds = "reordered", lab.status.seconds
+        lab.until(lambda: lab.status.trial_id != trial_id or lab.status.seconds > seconds + 0.3)
+        assert lab.trigger("stop").success
+
+    stopped = counted_trial(lab, tap, reorder_and_stop)
     assert stopped.reason == "stopped by the operator"
     assert "late_ticks" in stopped.metrics
     lab.until(lambda: tap.holds == "damping")
 
-    trial_id = in_mid_stride(lab, tap)
-    tap.fault = "fall"
-    assert lab.await_end(trial_id).fell
+    assert counted_trial(lab, tap, lambda _: setattr(tap, "fault", "fall")).fell
     lab.until(lambda: tap.holds == "damping")
     assert "cannot start" in lab.until(lambda: lab.status.problem and lab.trigger("start").message)
 

@@ -109,6 +109,13 @@ def test_the_operators_commands_reach_only_their_own_trial(lab, joint):
     assert joint.at_rest
 
 
+def test_with_reset_auto_a_quick_proposal_needs_no_new_start(lab, joint):
+    tuner = run(lab, JOINT_STUDY, "--trials", 12, "--set", "trial.reset=auto", "--set", "trial.duration=0.1")
+    lab.start()
+    assert tuner.wait(60) == 0
+    assert joint.starts == 12
+
+
 def test_an_external_cost_comes_from_a_topic_and_only_for_its_trial(lab, joint):
     tuner = run(lab, JOINT_STUDY, "--trials", 1, "--set", "trial.cost=external", "--set", "trial.duration=0.2")
     costs = lab.node.create_publisher(Float64, "/bo_tuner/cost", 10)

@@ -1,6 +1,7 @@
 """Runs the real command and nodes on a loopback ROS domain of their own, and plays the operator."""
 
 import contextlib
+import gc
 import json
 import os
 import subprocess
@@ -28,7 +29,7 @@ from bo_tuner.ros.environment import private_domain  # noqa: E402
 from bo_tuner.ros.messages import named_request  # noqa: E402
 from bo_tuner.ros.runtime import LATCHED  # noqa: E402
 
-PATIENCE = 180.0  # s; on a new machine the nodes compile first
+PATIENCE = 90.0  # s; on a new machine the nodes compile first
 COMMAND = [sys.executable, "-m", "bo_tuner.cli"]
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CORE_NODES_ONLY = ["--set", "record.enabled=false", "--set", "dashboard.enabled=false"]
@@ -39,7 +40,7 @@ def until(condition, seconds=PATIENCE, describe=lambda: ""):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s. {describe()}"
-        time.sleep(0.005)
+        time.sleep(0.01)
     return found
 
 
@@ -201,9 +202,11 @@ class Lab:
 @contextlib.contextmanager
 def open_lab(folder):
     environment = dict(os.environ)
+    gc.freeze()  # a collection of all that earlier tests loaded would stall this process's nodes, and void a trial
     try:
         with private_domain() as domain, contextlib.closing(Lab(folder, domain)) as opened:
             yield opened
     finally:
+        gc.unfreeze()
         os.environ.clear()
         os.environ.update(environment)
