@@ -7,6 +7,7 @@ from bo_tuner.bench.bbob import BbobTask, error
 from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.intervals import geometric_mean, mean
 from bo_tuner.bench.plants.tasks import PlantTask
+from bo_tuner.bench.rai import neuromuscular
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.runs import Run
 from bo_tuner.bench.summary import markdown_table, show
@@ -14,27 +15,41 @@ from bo_tuner.bench.trial_count import trial_count
 from bo_tuner.optimize.auto import Auto
 from bo_tuner.optimize.models.design import PARTS
 
-__all__ = ["Auto", "ablation"]
+__all__ = ["Auto", "on_biped", "on_functions", "on_plants"]
 
 VARIANTS = tuple(f"auto_no_{part}" for part in PARTS)
 
 
-def ablation(overrides: Sequence[str]) -> Benchmark:
-    """The plants show the parts that deal with falls and simulators, and the functions those of the cost model."""
-    plants = [
+def on_plants(overrides: Sequence[str]) -> Benchmark:
+    tasks = [
         PlantTask(plant, simulator, trial_count(overrides, 20))
-        for plant in ("cartpole", "quadrotor", "arm", "car")
+        for plant in ("cartpole", "quadrotor", "arm")
         for simulator in ("biased", "misleading", "none")
     ]
+    parts = ("fall_model", "margin", "simulated_cost", "behaviour", "fading", "progress")
+    return Benchmark(tasks, _variants(parts), runs=10, report=report)
+
+
+def on_biped(overrides: Sequence[str]) -> Benchmark:
+    tasks = neuromuscular(overrides).tasks[:1]
+    return Benchmark(tasks, _variants(("gait", "surprises", "luck")), stop_at_walk=True, report=report)
+
+
+def on_functions(overrides: Sequence[str]) -> Benchmark:
     cells = ((1, 20), (8, 10), (17, 5), (21, 2), (21, 5), (110, 5), (124, 5), (128, 5))
-    functions = [BbobTask(number, dimensions, True, trial_count(overrides, 100)) for number, dimensions in cells]
-    return Benchmark([*plants, *functions], ("auto", *VARIANTS), runs=10, report=report)
+    tasks = [BbobTask(number, dimensions, True, trial_count(overrides, 100)) for number, dimensions in cells]
+    parts = ("warp", "trend", "outliers", "trust_region", "exploration")
+    return Benchmark(tasks, _variants(parts), runs=3, report=report)
+
+
+def _variants(parts: Sequence[str]) -> tuple[str, ...]:
+    return ("auto", *(f"auto_no_{part}" for part in parts))
 
 
 def report(results: Results) -> str:
     rows = []
     for variant in VARIANTS:
-        for kind in ("biased", "misleading", "none", "shifted"):
+        for kind in ("biased", "misleading", "none", "biped", "shifted"):
             pairs = [
                 (run, whole)
                 for task, found in results.items()
@@ -57,6 +72,8 @@ def _changes(pairs: Sequence[tuple[Run, Run]]) -> list[str]:
         return ["", "", show(geometric_mean([error(run) / error(whole) for run, whole in pairs]), ".2f")]
     cap = pairs[0][0].trials + 1
     later = mean([min(run.first_walk, cap) - min(whole.first_walk, cap) for run, whole in pairs])
+    if pairs[0][0].stopped_at_walk:
+        return [show(later, "+.1f"), "", ""]
     falls = mean([sum(run.fell) - sum(whole.fell) for run, whole in pairs])
     costs = [(run.recommended_cost, whole.recommended_cost) for run, whole in pairs]
     ratios = [ours / theirs for ours, theirs in costs if math.isfinite(ours + theirs)]

@@ -15,7 +15,9 @@ BENCHMARKS = {
     "atrias_vnmc": ("rai:virtual_neuromuscular", "ATRIAS, 50 reflex gains, from two simulators (section 5.3)"),
     "plants": ("plants.benchmark:plants", "A cart-pole, a quadrotor, an arm and a car, with good and bad simulators"),
     "plants_alone": ("plants.benchmark:without_simulator", "The same four with no simulator"),
-    "ablation": ("ablation:ablation", "auto without each of its parts in turn"),
+    "ablation": ("ablation:on_plants", "auto without each part that deals with falls and simulators"),
+    "ablation_biped": ("ablation:on_biped", "auto without each part that deals with gaits and rare walks"),
+    "ablation_bbob": ("ablation:on_functions", "auto without each part of its cost model and its search"),
     "bbob": ("bbob:as_in_the_paper", "Nine COCO functions in 2 to 40 dimensions (Crebolder 2018)"),
     "bbob_shifted": ("bbob:shifted", "The same in boxes shifted at random, against Optuna and CMA-ES"),
 }

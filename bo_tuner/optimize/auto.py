@@ -31,7 +31,7 @@ class Auto(BaseStrategy):
         emulator = None
         if problem.table is not None:
             with one_thread():
-                emulator = Emulator(problem.space, problem.table)
+                emulator = Emulator(problem.space, problem.table, self._design)
             rows = problem.offered_rows
             outputs = emulator.row_outputs[rows]
             cost = COST_IN_SHORTLIST * self._design.simulated_cost * outputs[:, 1]

@@ -18,6 +18,7 @@ from bo_tuner.spec.trial import Prediction
 CANDIDATES = 256  # of each kind
 COST_WEIGHT = 0.02  # the share of its chance to walk that a point may give up for one deviation of simulated cost
 PROGRESS_WEIGHT = 0.8
+SCEPTICISM = 2.0  # the weight of a chance that needs no simulator, since a walk there also shows that it is wrong
 FEWEST_FOR_PROGRESS = 3
 FALLS_BEFORE_ADVICE = 15
 
@@ -39,14 +40,18 @@ def find_first_walk(situation: Situation, inputs: Inputs, promising: Array, desi
         # The next trial matters only if the open ones fall.
         supposed = np.vstack([rows, inputs(situation.pending)])
         planned = FallModel(inputs, supposed, np.ones(len(supposed), dtype=bool), design)
-    scores = np.log(planned.walk_chance(offered))
+    chances = planned.chance_by_source(offered) * [[SCEPTICISM], [1.0]] + 1e-12
+    scores = np.log(chances.sum(axis=0))
+    alone, simulated = chances.max(axis=1)
     if inputs.emulator and design.simulated_cost:
         scores -= COST_WEIGHT * offered[:, inputs.cost.start]
     if earliness is not None:
         progress = CostModel(Inputs(situation.space), rows, earliness, design)
         best = progress.at(rows)[0].min()
         progress = progress.expecting(inputs(situation.pending))
-        scores += PROGRESS_WEIGHT * log_expected_improvement(*progress.at(offered), best)
+        # While the simulator offers more hope than a search without it, the pull would only lead off its rows.
+        weight = PROGRESS_WEIGHT * alone / (alone + simulated / SCEPTICISM)
+        scores += weight * log_expected_improvement(*progress.at(offered), best)
 
     point = situation.choose(candidates, scores)
     chance = 1 - float(falls.walk_chance(inputs(point[None]))[0])

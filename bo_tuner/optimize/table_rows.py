@@ -1,5 +1,6 @@
 """Reading the simulation table, whichever columns it has."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from bo_tuner.spec.table import SimulationTable
 from bo_tuner.spec.trace import Array
 
 CELLS = 64
-ROUNDING = 1e-9
+ROUNDING = 1e-11
 ROWS_FOR_STATISTICS = 20_000
 
 
@@ -31,17 +32,26 @@ def measured(history: Sequence[Observation], names: tuple[str, ...]) -> Array:
     return np.array(values, dtype=float).reshape(len(history), len(names))
 
 
+def fingerprints(points: Array) -> Array:
+    """Projections on a line, which only equal points share."""
+    return np.asarray(np.einsum("...j,j->...", points, _line(points.shape[-1])))
+
+
+@functools.cache
+def _line(width: int) -> Array:
+    return np.random.default_rng(0).uniform(1, 2, width)
+
+
 class RowFinder:
-    """Finds a point's rows without scanning them: equal points have equal projections on a line."""
+    """Finds a point's rows without scanning them."""
 
     def __init__(self, points: Array) -> None:
-        self._line = np.random.default_rng(0).uniform(1, 2, points.shape[1])
-        projections = np.einsum("ij,j->i", points, self._line)
+        projections = fingerprints(points)
         self._points, self._order = points, np.argsort(projections)
         self._sorted = projections[self._order]
 
     def __call__(self, point: Array) -> NDArray[np.intp]:
-        first, last = np.searchsorted(self._sorted, point @ self._line + np.array([-ROUNDING, ROUNDING]))
+        first, last = np.searchsorted(self._sorted, fingerprints(point) + np.array([-ROUNDING, ROUNDING]))
         rows = self._order[first:last]
         return np.sort(rows[np.abs(self._points[rows] - point).max(axis=1) < ROUNDING])
 

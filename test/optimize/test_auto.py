@@ -5,6 +5,7 @@ import pytest
 from support import toy_plant
 from support.toy_plant import MIXED, cube, run, trial
 
+from bo_tuner.optimize.models.emulator import Emulator
 from bo_tuner.optimize.models.neighbourhood import MOST_MODELLED, modelled
 from bo_tuner.optimize.registry import make_strategy
 from bo_tuner.optimize.strategy import Observation, Problem
@@ -117,3 +118,25 @@ def test_a_gait_score_steers_it_past_rows_that_survive_without_walking():
     survivors = SimulationTable(points, {}, None, points[:, 0] < 0.4)
     assert auto(cube(2), survivors).propose([]).point[0] > 0.7
     assert auto(cube(2), replace(survivors, features=gait)).propose([]).point[0] == pytest.approx(0.6, abs=0.07)
+
+
+def lottery():
+    """A few rows walk, in no pattern that a network could learn."""
+    rng = np.random.default_rng(0)
+    points = rng.random((2000, 6))
+    return SimulationTable(points, {}, None, (points[:, 0] < 0.5) | (rng.random(2000) > 0.2))
+
+
+def test_where_luck_decides_it_keeps_to_rows_that_walked_even_after_falls():
+    table = lottery()
+    history = run(auto(cube(6), table), 5, lambda point: Observation(point, None, True))
+    assert all((table.points[~table.fell] == each.point).all(axis=1).any() for each in history)
+
+
+def test_a_rows_own_outcome_counts_at_that_row_only():
+    table = lottery()
+    emulator, walks = Emulator(cube(6), table), table.points[~table.fell] - 0.5
+    assert emulator.luck > 0.5
+    assert emulator(walks)[:, 0].mean() > emulator(walks + 1e-6)[:, 0].mean() + 0.5
+    np.testing.assert_allclose(emulator(table.points - 0.5), emulator.row_outputs, atol=1e-5)
+    assert Emulator(cube(3), toy_plant.table(3)).luck == 0

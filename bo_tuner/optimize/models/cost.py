@@ -18,7 +18,7 @@ NOISE = LogNormal(0.02, 3.0)  # a variance, where the warped costs have variance
 LEAST_NOISE = 1e-7
 BEND = LogNormal(0.5, 2.0)
 SIMULATED_SLOPE = 0.7
-WIDENING = 1.8  # of intervals: one fitted set of hyperparameters is too sure of itself
+WIDENING = 2.2  # of intervals: one fitted set of hyperparameters is too sure of itself
 EVALUATIONS = 25
 PRIOR_DEVIATIONS = 4.5  # how far a hyperparameter may stray
 OUTLIER_DEVIATIONS = 3.0
@@ -54,7 +54,8 @@ class CostModel:
         """The median cost and its 90% interval: of one trial if `noisy`, else of the point."""
         mean, deviation = self.at(rows)
         # The scale of the costs is itself estimated, from few trials at first.
-        width = stdtrit(len(self._costs) + 1, 0.95) * np.sqrt((WIDENING * deviation) ** 2 + noisy * self.noise)
+        freedom = len(self._costs) - 1 or 3  # with one cost, the scale is a prior
+        width = stdtrit(freedom, 0.95) * WIDENING * np.sqrt(deviation**2 + noisy * self.noise)
         return self.warp.costs(mean), self.warp.costs(mean - width), self.warp.costs(mean + width)
 
     def expecting(self, rows: Array) -> "CostModel":

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
 from bo_tuner.optimize.models.covariance import Covariance, Linear, LogNormal, Matern
@@ -24,12 +25,15 @@ class SimulatorError(NamedTuple):
 
 # It is close to the robot, or it is optimistic and rough.
 SIMULATOR_ERRORS = (SimulatorError(0.45, -0.5, 1.0), SimulatorError(0.45, -2.0, 6.0))
+# Or it is right on the whole, and luck decides each trial. This one's chance is scaled by the emulator's `luck`.
+LUCK = SimulatorError(2.0, -2.2, 0.05)
 CHANCE_ALONE = 0.15  # of each hypothesis in which the simulator says nothing
 # Length scales are shares of the box's diagonal.
 LENGTHS_ALONE = (0.2, 0.5)
 LENGTH_OF_ERROR = 0.3
 # Bounds are drawn around what is plausible, so their corners are the least likely to walk.
 EDGE_ALONE, EDGE_WITH_SIMULATOR = 1.5, 0.15
+NEAR_A_WALK = 0.04  # the RMS distance within which a walk on the robot lifts the emulator's doubt
 SWEEPS = 12
 NEGLIGIBLE_WEIGHT = 0.02
 
@@ -47,7 +51,7 @@ class Hypothesis:
 
 class FallModel:
     def __init__(self, inputs: Inputs, rows: Array, fell: NDArray[np.bool_], design: Design = DESIGN) -> None:
-        self._inputs, self._design = inputs, design
+        self._inputs, self._design, self._walks = inputs, design, rows[~fell][:, inputs.position]
         fitted = []
         for hypothesis in _hypotheses(inputs, design):
             values = np.zeros(hypothesis.covariance.size)
@@ -62,17 +66,25 @@ class FallModel:
             self._parts = [part for part in self._parts if part[2] > NEGLIGIBLE_WEIGHT]
 
     def walk_chance(self, rows: Array) -> Array:
-        chance = np.zeros(len(rows))
+        return np.clip(self.chance_by_source(rows).sum(axis=0), 1e-12, 1.0)
+
+    def chance_by_source(self, rows: Array) -> Array:
+        """The chance to walk in two lines that sum to it: if the simulator says nothing, and if it says something."""
+        chances = np.zeros((2, len(rows)))
         for hypothesis, posterior, weight in self._parts:
             mean, variance = posterior.at(rows)
-            chance += weight * ndtr((mean + self._prior_mean(hypothesis, rows)) / np.sqrt(1 + variance))
-        return np.clip(chance / sum(weight for *_, weight in self._parts), 1e-12, 1.0)
+            chance = ndtr((mean + self._prior_mean(hypothesis, rows)) / np.sqrt(1 + variance))
+            chances[int(hypothesis.trusts)] += weight * chance
+        return np.asarray(chances / sum(weight for *_, weight in self._parts))
 
     def _prior_mean(self, hypothesis: Hypothesis, rows: Array) -> Array:
         inputs = self._inputs
         mean = hypothesis.offset - hypothesis.edge * inputs.eccentricity(rows)
         if inputs.emulator and hypothesis.trusts:
-            mean += promise(inputs.emulator, rows[:, inputs.behaviour], self._design)
+            outputs = rows[:, inputs.emulated].copy()
+            distances = cdist(rows[:, inputs.position], self._walks).min(axis=1, initial=np.inf)
+            outputs[:, -1] *= -np.expm1(-((distances / NEAR_A_WALK) ** 2) / len(inputs.space))
+            mean += promise(inputs.emulator, outputs, self._design)
         return mean
 
 
@@ -112,7 +124,8 @@ def _hypotheses(inputs: Inputs, design: Design) -> list[Hypothesis]:
     alone = [_without_simulator(inputs, length, share) for length in LENGTHS_ALONE]
     if emulator is None or not (emulator.knows_falls or emulator.knows_cost or emulator.knows_gait):
         return alone
-    trusting = [_with_simulator(inputs, emulator.relevance, error, design) for error in SIMULATOR_ERRORS]
+    errors = [*SIMULATOR_ERRORS, LUCK._replace(chance=LUCK.chance * emulator.luck)]
+    trusting = [_with_simulator(inputs, emulator.relevance, error, design) for error in errors if error.chance]
     return trusting + alone if design.fading else trusting
 
 
@@ -130,9 +143,9 @@ def _with_simulator(inputs: Inputs, relevance: Array, error: SimulatorError, des
     length = LogNormal(LENGTH_OF_ERROR * np.sqrt(len(inputs.space)))
     terms: list[Linear | Matern] = [
         Matern(inputs.position, LogNormal(error.variance), length, relevance=relevance),
-        Linear(inputs.constant, LogNormal(1.0)),
+        Linear(inputs.constant, LogNormal(min(error.variance, 1.0))),
     ]
     if design.behaviour:
         terms.append(Matern(inputs.behaviour, LogNormal(error.variance / 2), LogNormal(2.5)))
         terms.append(Linear(inputs.behaviour, LogNormal(error.variance / 50)))
-    return Hypothesis(error.chance, Covariance(terms), error.offset, trusts=True, edge=EDGE_WITH_SIMULATOR)
+    return Hypothesis(error.chance, Covariance(terms), error.offset, EDGE_WITH_SIMULATOR, trusts=True)

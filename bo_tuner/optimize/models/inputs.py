@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 # Beside a gait score, margin beyond the first probit counts for little.
 ENOUGH_MARGIN, EXCESS_WEIGHT = 1.0, 0.25
 GAIT_WEIGHT = 1.4
-GOOD_GAIT = 0.7  # deviations above the simulator's average walk
+# In deviations above the simulator's average walk.
+GOOD_GAIT, SUSPECT_GAIT = 0.7, 1.5
+SUSPICION = 1.3  # above 1, so that with luck at its fullest a still higher score speaks against a point
+DOUBT_WEIGHT = 1.5
 
 
 class Inputs:
@@ -29,6 +32,7 @@ class Inputs:
         # The emulator's outputs, if there is one.
         self.cost = slice(2 * width + 3, 2 * width + 4)
         self.behaviour = slice(2 * width + 2, 2 * width + 2 + (emulator.width if emulator else 0))
+        self.emulated = slice(2 * width + 2, None)
 
     def __call__(self, points: Array) -> Array:
         position = coordinates(self.space, points)
@@ -45,9 +49,10 @@ def promise(emulator: "Emulator", outputs: Array, design: Design) -> Array:
     """In probits, how much the simulator speaks for walking, from the emulator's outputs.
 
     A short rollout can survive by luck or by hardly stepping, so a gait score, where there is one, weighs most.
+    Where luck counts, the very highest scores are those of gaits that only just hold together.
     """
-    margin, gait = design.margin * outputs[:, 0], outputs[:, 2]
+    promised = design.margin * outputs[:, 0]
     if emulator.knows_gait and design.gait:
-        excess = np.maximum(margin - ENOUGH_MARGIN, 0.0)
-        return np.asarray(margin - (1 - EXCESS_WEIGHT) * excess + GAIT_WEIGHT * (gait - GOOD_GAIT))
-    return np.asarray(margin)
+        gait = outputs[:, 2] - SUSPICION * emulator.luck * np.maximum(outputs[:, 2] - SUSPECT_GAIT, 0.0)
+        promised += GAIT_WEIGHT * (gait - GOOD_GAIT) - (1 - EXCESS_WEIGHT) * np.maximum(promised - ENOUGH_MARGIN, 0.0)
+    return np.asarray(promised - DOUBT_WEIGHT * outputs[:, -1])
