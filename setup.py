@@ -51,7 +51,7 @@ setup(
         "pydantic>=2.11",
         "rich>=13",
         "rosbags>=0.11,<0.12",
-        "ruamel.yaml>=0.18",
+        "ruamel.yaml>=0.19",
         "safetensors>=0.4",
         "scipy>=1.15",
         "threadpoolctl>=3.5",

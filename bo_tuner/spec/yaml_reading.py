@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
@@ -22,13 +23,14 @@ class Document:
 
 def read_yaml(content: bytes | str, label: str) -> Document:
     yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = MAX_NESTING + 1
     document = Document()
     try:
         root = yaml.compose(content)
         if root is not None:
             _index(root, (), document, label)
             document.data = yaml.constructor.construct_document(root)
-    except RecursionError:
+    except (RecursionError, MaxDepthExceededError):
         raise InputError(f"{label}: nested deeper than the limit of {MAX_NESTING} levels") from None
     except MarkedYAMLError as error:
         cause = f"{error.problem} ({error.context})" if error.context else error.problem
