@@ -14,13 +14,14 @@ from bo_tuner.measure.watch import signal_limits
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.feeds import Feeds
 from bo_tuner.ros.joints import CommandFormat
-from bo_tuner.ros.link import SPEED_TYPES, RosLink, nearest
+from bo_tuner.ros.link import SPEED_TYPES, RosLink, nearest, node_of
 from bo_tuner.ros.spinner import Spinner
 from bo_tuner.spec.assignment import assign, assignments, users_nodes
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError, suggest
 from bo_tuner.spec.parameter_section import Place
 from bo_tuner.spec.step_section import Step
+from bo_tuner.spec.topics import command_topic
 from bo_tuner.spec.trial_section import STEP_LISTS
 from bo_tuner.supervise.rig import RigError, Task
 from bo_tuner.supervise.signals import SECOND, Topic, outside
@@ -90,6 +91,8 @@ class LiveCheck:
         if self._feeds.sim_clock:
             problem = self._feeds.unready()
             yield Finding("error" if problem else "ok", "trial.clock", problem or "/clock is running")
+        if self._config.robot:
+            yield from self._check_driver()
         yield from self._check_values()
 
     def _places(self, unit: float) -> dict[str, dict[Place, Any]]:
@@ -147,6 +150,22 @@ class LiveCheck:
                 if isinstance(value, int | float) and (cause := _breach(value, allowed)):
                     return Finding("error", key, f"{node} would refuse {value:g}: {cause}")
         return Finding("ok", key, f"{node} has it, at {current[name]!r}")
+
+    def _check_driver(self) -> Iterator[Finding]:
+        if problem := self._feeds.unready():
+            yield Finding("error", "hardware.joint_states", problem)
+        hardware, key = self._config.hardware, "hardware.command_joints"
+        if hardware.command_type != "Float64MultiArray":
+            return
+        listeners = self._node.get_subscriptions_info_by_topic(command_topic(self._config, self._namespace))
+        for driver in sorted(set(map(node_of, listeners))):
+            try:
+                joints = complete(self._spinner, self._link.read(driver, ["joints"], LISTENING))["joints"]
+            except RigError:
+                yield Finding("note", key, f"{driver} names no `joints`, so compare the order yourself")
+                continue
+            level = "ok" if joints == hardware.command_joints else "error"
+            yield Finding(level, key, f"{driver} takes its torques in the order {joints}")
 
     def _check_step(self, key: str, step: Step) -> Finding:
         try:

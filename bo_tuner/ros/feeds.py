@@ -14,7 +14,7 @@ from bo_tuner.measure.messages import AbsentError, Reader, header_stamp, readers
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.interfaces import import_type
 from bo_tuner.ros.joints import TICK
-from bo_tuner.ros.link import nearest
+from bo_tuner.ros.link import nearest, node_of
 from bo_tuner.ros.messages import nanoseconds
 from bo_tuner.ros.runtime import LOSSLESS
 from bo_tuner.ros.spinner import Inbox, Received
@@ -64,7 +64,14 @@ class Feeds:
                 self._add(self.signals.topics[name], self._readers[name], received)
 
     def unready(self) -> str:
+        if self._joints:
+            return self._second_driver(self._joints.topic.name)
         return self.sim_clock.problem() if self.sim_clock else ""
+
+    def _second_driver(self, topic: str) -> str:
+        """Such as the stand-in beside the real robot, which a rehearsal would move."""
+        drivers = sorted(set(map(node_of, self._node.get_publishers_info_by_topic(topic))))
+        return f"{' and '.join(drivers)} both publish {topic}. End one" if len(drivers) > 1 else ""
 
     def _add(self, topic: Topic, readers: dict[str, Reader], received: Received) -> None:
         try:

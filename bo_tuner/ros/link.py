@@ -216,3 +216,8 @@ def nearest(wrong: str, names: Iterable[str]) -> str:
     """Only a near miss is worth naming, as a robot has hundreds of topics."""
     hint = suggest(wrong, [name for name in names if name != wrong])
     return hint if hint.startswith("Did") else ""
+
+
+def node_of(end: Any) -> str:
+    """The full name of the node that has this end of a topic."""
+    return f"{end.node_namespace.rstrip('/')}/{end.node_name}"

@@ -39,7 +39,7 @@ class HardwareSection(Section):
     command_type: Literal["JointState", "Float64MultiArray"] = "JointState"
     """The form in which the driver takes torques."""
     command_joints: list[str] | None = None
-    """The order of the torques in a `Float64MultiArray`: the `joints` of the driver's controller."""
+    """Required with `Float64MultiArray`: the order of its torques, which is the `joints` of the driver's controller."""
     max_late_share: Number = Field(0.05, ge=0, le=1)
     """A trial with a larger share of late ticks is void."""
 

@@ -22,8 +22,12 @@ def load_study(study: str | Path | Mapping[str, Any], overrides: Sequence[str] =
 
     config, robot = with_robot_defaults(config), load_robot(config)
     load_policy(config, robot)
-    if sorted(config.hardware.command_joints or robot.motors) != sorted(robot.motors):
-        raise InputError(f"{config.source.label}: hardware.command_joints: list each of {', '.join(robot.motors)}")
+    # An array has no names, and a guess at its order would send each torque to the wrong motor.
+    hardware = config.hardware
+    needed = hardware.command_joints or hardware.command_type == "Float64MultiArray"
+    if needed and sorted(hardware.command_joints or ()) != sorted(robot.motors):
+        motors = ", ".join(robot.motors)
+        raise InputError(f"{config.source.label}: hardware.command_joints: list {motors}, in the driver's order")
     return config
 
 

@@ -2,8 +2,18 @@
 
 import time
 
+import numpy as np
 import pytest
 from support.hardware import ENDLESS_WALK, in_mid_stride, tapped_stand_in
+from support.ros import JointState, bo_tuner, rclpy
+
+from bo_tuner.robots.registry import load_robot
+from bo_tuner.ros.joints import CommandFormat
+from bo_tuner.spec.errors import InputError
+from bo_tuner.study.resolving import load_study
+
+MOTORS = list(load_robot(load_study("atrias_5d")).motors)
+AS_ARRAY = ["robot.backend=hardware", "simulation=null", "hardware.command_type=Float64MultiArray"]
 
 
 @pytest.fixture
@@ -63,3 +73,27 @@ def test_a_silent_manager_gets_damping_and_any_killed_node_leaves_zero(lab, tap)
         time.sleep(0.1)
         assert tap.holds == "zero", victim
         assert lab.trials[trial_id - 1].cost is None
+
+
+def test_an_array_of_torques_needs_the_drivers_order_and_follows_it():
+    with pytest.raises(InputError, match="hardware.command_joints: list .* in the driver's order"):
+        load_study("atrias_5d", AS_ARRAY)
+    config = load_study("atrias_5d", [*AS_ARRAY, f"hardware.command_joints={MOTORS[1:] + MOTORS[:1]}"])
+    commands, torques = CommandFormat(config, MOTORS, "/bo_tuner"), np.arange(6.0)
+    message = commands.message(torques, None)
+    assert list(message.data) == [1, 2, 3, 4, 5, 0]
+    assert list(commands.torques(message)) == list(torques)
+
+
+def test_the_live_check_refuses_another_order_than_the_drivers_and_a_second_driver(lab):
+    settings = [*AS_ARRAY, f"hardware.command_joints={MOTORS}"]
+    commands = CommandFormat(load_study("atrias_5d", settings), MOTORS, "/bo_tuner")
+    driver = rclpy.node.Node("forward", context=lab.context)
+    driver.declare_parameter("joints", MOTORS[::-1])
+    driver.create_subscription(commands.kind, commands.topic, lambda message: None, 1)
+    for node in (lab.add(driver), lab.node):
+        node.create_publisher(JointState, "/bo_tuner/joint_states", 1)
+    checked = bo_tuner("check", "atrias_5d", "--live", *(f"--set={setting}" for setting in settings))
+    assert checked.returncode == 2
+    assert f"hardware.command_joints: /forward takes its torques in the order {MOTORS[::-1]}" in checked.stderr
+    assert "/forward and /operator both publish /bo_tuner/joint_states" in checked.stderr
