@@ -24,7 +24,7 @@ def on_plants(overrides: Sequence[str]) -> Benchmark:
     tasks = [
         PlantTask(plant, simulator, trial_count(overrides, 20))
         for plant in ("cartpole", "quadrotor", "arm")
-        for simulator in ("biased", "misleading", "none")
+        for simulator in ("good", "biased", "misleading", "none")
     ]
     parts = ("fall_model", "margin", "simulated_cost", "behaviour", "fading", "progress")
     return Benchmark(tasks, _variants(parts), runs=10, report=report)
@@ -49,7 +49,7 @@ def _variants(parts: Sequence[str]) -> tuple[str, ...]:
 def report(results: Results) -> str:
     rows = []
     for variant in VARIANTS:
-        for kind in ("biased", "misleading", "none", "biped", "shifted"):
+        for kind in ("good", "biased", "misleading", "none", "biped", "shifted"):
             pairs = [
                 (run, whole)
                 for task, found in results.items()

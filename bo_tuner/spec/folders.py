@@ -3,6 +3,8 @@
 import fcntl
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -21,18 +23,28 @@ def state_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "bo_tuner"
 
 
+@contextmanager
+def _writing_in(folder: Path) -> Iterator[None]:
+    """Makes the folder. A failure names it, and not a hidden file that means nothing to the user."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write in {folder}: {error.strerror}") from error
+
+
 def write_durably(path: Path, content: bytes) -> None:
     """After a crash or a power cut, `path` has its old content or all of the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with _writing_in(path.parent):
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)
@@ -42,8 +54,8 @@ def write_durably(path: Path, content: bytes) -> None:
 
 def lock(path: Path, patience: float = 0.0) -> IO[str]:
     """Hold `path` until the returned file is closed or this process ends, however it ends."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("a+")
+    with _writing_in(path.parent):
+        file = path.open("a+")
     deadline = time.monotonic() + patience
     while True:
         try:

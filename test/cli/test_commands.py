@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -130,3 +131,18 @@ def test_help_and_trials_load_no_torch_and_run_without_ros_says_what_to_install(
     assert "fell" in without_them("trials", folder).stdout
     refused = without_them("run", "atrias_5d", "--out", folder / "new")
     assert (refused.returncode, "pip install '.[ros]'" in refused.stderr) == (2, True)
+
+
+def test_a_read_only_study_can_be_listed_and_refuses_a_change_by_its_name(folder):
+    # Root may write anywhere, unless it gives that up.
+    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    before = (folder / "study.sqlite").read_bytes()
+    for path in (*folder.iterdir(), folder):
+        path.chmod(0o555)
+    listed, changed = (
+        subprocess.run([*as_user, sys.executable, "-m", "bo_tuner.cli", *words], capture_output=True, text=True)
+        for words in (["trials", folder], ["correct", folder, "1", "--fell"])
+    )
+    assert (listed.returncode, changed.returncode) == (0, 2)
+    assert f"cannot write in {folder}: Permission denied" in changed.stderr
+    assert (folder / "study.sqlite").read_bytes() == before
