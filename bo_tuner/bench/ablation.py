@@ -32,14 +32,15 @@ def on_plants(overrides: Sequence[str]) -> Benchmark:
 
 def on_biped(overrides: Sequence[str]) -> Benchmark:
     tasks = neuromuscular(overrides).tasks[:1]
-    return Benchmark(tasks, _variants(("gait", "surprises", "luck")), stop_at_walk=True, report=report)
+    return Benchmark(tasks, _variants(("gait", "luck")), stop_at_walk=True, report=report)
 
 
 def on_functions(overrides: Sequence[str]) -> Benchmark:
-    cells = ((1, 20), (8, 10), (17, 5), (21, 2), (21, 5), (110, 5), (124, 5), (128, 5))
-    tasks = [BbobTask(number, dimensions, True, trial_count(overrides, 100)) for number, dimensions in cells]
+    """Cells and a budget at which errors seldom reach their floor, where no part could show."""
+    cells = ((1, 40), (8, 20), (17, 10), (21, 2), (102, 10), (110, 10), (124, 10), (128, 2))
+    tasks = [BbobTask(number, dimensions, True, trial_count(overrides, 50)) for number, dimensions in cells]
     parts = ("warp", "trend", "outliers", "trust_region", "exploration")
-    return Benchmark(tasks, _variants(parts), runs=3, report=report)
+    return Benchmark(tasks, _variants(parts), runs=5, report=report)
 
 
 def _variants(parts: Sequence[str]) -> tuple[str, ...]:

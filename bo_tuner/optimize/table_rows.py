@@ -32,7 +32,7 @@ def measured(history: Sequence[Observation], names: tuple[str, ...]) -> Array:
     return np.array(values, dtype=float).reshape(len(history), len(names))
 
 
-def fingerprints(points: Array) -> Array:
+def _fingerprints(points: Array) -> Array:
     """Projections on a line, which only equal points share."""
     return np.asarray(np.einsum("...j,j->...", points, _line(points.shape[-1])))
 
@@ -46,14 +46,27 @@ class RowFinder:
     """Finds a point's rows without scanning them."""
 
     def __init__(self, points: Array) -> None:
-        projections = fingerprints(points)
+        projections = _fingerprints(points)
         self._points, self._order = points, np.argsort(projections)
         self._sorted = projections[self._order]
 
     def __call__(self, point: Array) -> NDArray[np.intp]:
-        first, last = np.searchsorted(self._sorted, fingerprints(point) + np.array([-ROUNDING, ROUNDING]))
+        first, last = np.searchsorted(self._sorted, _fingerprints(point) + np.array([-ROUNDING, ROUNDING]))
         rows = self._order[first:last]
         return np.sort(rows[np.abs(self._points[rows] - point).max(axis=1) < ROUNDING])
+
+
+class RowValues:
+    """Looks many points up at once. One that has several rows gets their mean."""
+
+    def __init__(self, points: Array, values: Array, elsewhere: float) -> None:
+        self._keys, groups, counts = np.unique(_fingerprints(points), return_inverse=True, return_counts=True)
+        self._means, self._elsewhere = np.bincount(groups, values) / counts, elsewhere
+
+    def __call__(self, points: Array) -> Array:
+        keys = _fingerprints(points)
+        nearest = np.minimum(np.searchsorted(self._keys, keys - ROUNDING), len(self._keys) - 1)
+        return np.where(np.abs(self._keys[nearest] - keys) < ROUNDING, self._means[nearest], self._elsewhere)
 
 
 class RowSampler:

@@ -137,6 +137,7 @@ def test_a_rows_own_outcome_counts_at_that_row_only():
     table = lottery()
     emulator, walks = Emulator(cube(6), table), table.points[~table.fell] - 0.5
     assert emulator.luck > 0.1
-    assert emulator(walks)[:, 0].mean() > emulator(walks + 1e-6)[:, 0].mean() + 0.5
+    assert (emulator(walks)[:, -1] == 0).all()
+    assert (emulator(walks + 1e-6)[:, -1] == emulator.luck).all()
     np.testing.assert_allclose(emulator(table.points - 0.5), emulator.row_outputs, atol=1e-5)
     assert Emulator(cube(3), toy_plant.table(3)).luck == 0

@@ -8,7 +8,6 @@ class Design:
     fall_model: bool = True  # off: falls enter the cost model as penalties
     margin: bool = True  # the simulator's margin as the prior of the fall model
     gait: bool = True  # and its gait score
-    surprises: bool = True  # at the table's rows, what the simulator did counts beside what the network learnt
     luck: bool = True  # a network whose favourite rows fall is believed less, and a fall on the robot means less
     simulated_cost: bool = True  # the simulator's cost as the prior of the cost model
     behaviour: bool = True  # kernels on the simulator's features

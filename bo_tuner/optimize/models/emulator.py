@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from bo_tuner.optimize.coordinates import coordinates
 from bo_tuner.optimize.models.design import DESIGN, Design
-from bo_tuner.optimize.models.row_corrections import RowCorrections
 from bo_tuner.optimize.models.warp import Warp
 from bo_tuner.optimize.network import Learnt, Network, learn_once
-from bo_tuner.optimize.table_rows import Standardiser, columns, simulated_falls
+from bo_tuner.optimize.table_rows import RowValues, Standardiser, columns, simulated_falls
 from bo_tuner.spec.space import SearchSpace
 from bo_tuner.spec.table import GAIT_SCORE, SimulationTable
 from bo_tuner.spec.trace import Array
@@ -25,7 +23,6 @@ LEAST_SHARE_OF_WALKS = 0.25  # in a training batch
 WIDEST_MARGIN = 4.0
 FURTHEST = 4.0  # deviations; a network's extrapolation is not to be followed further
 PROBES = 512
-SEEN_MARGIN = 2.0  # of a point that was seen to walk against the network's word, and minus that to fall
 FAVOURITES = 100
 FALLS_OF_PURE_LUCK = 0.3  # the share of the network's favourite rows that fall where luck counts fully
 
@@ -36,9 +33,8 @@ class Emulator:
     The margin, in probit units, is how surely the point walks when its parameters are shaken. The cost is warped,
     and standardised over the simulator's walks. A column that the table says nothing about is zero.
 
-    Where walks are rare, the network smooths many away and invents others. So at a row of the table its outputs give
-    way to what the simulator did there, by as much as that surprised it. `luck`, from 0 to 1, is how often its
-    favourite rows fell. The doubt is `luck` off the table, 0 at a row that walked, and twice `luck` at one that fell.
+    Where walks are rare, the network invents some. `luck`, from 0 to 1, says how often its favourite rows fell.
+    The doubt is `luck` off the table, 0 at a row that was seen to walk, and twice `luck` at one that fell.
     """
 
     def __init__(self, space: SearchSpace, table: SimulationTable, design: Design = DESIGN) -> None:
@@ -61,22 +57,16 @@ class Emulator:
         self._network, self._figures = Network(learnt), learnt.figures
         self.relevance: Array = learnt.arrays["relevance"]
 
-        smooth = self._outputs(learnt.arrays["row_outputs"].astype(float))
-        favourites = np.argsort(-smooth[:, 0] - smooth[:, 2], kind="stable")[: min(FAVOURITES, walked.sum() // 4 + 1)]
+        outputs = self._outputs(learnt.arrays["row_outputs"].astype(float))
+        count = min(FAVOURITES, walked.sum() // 4 + 1)
+        favourites = np.argsort(-outputs[:, 0] - outputs[:, 2], kind="stable")[:count]
         fallen = float(np.mean(~walked[favourites])) * (self.knows_falls and design.luck)
         self.luck = min(fallen / FALLS_OF_PURE_LUCK, 1.0)
-        signs = np.where(walked, 1.0, -1.0)
-        seen = np.column_stack([SEEN_MARGIN * signs, np.clip(targets[:, 1:], -FURTHEST, FURTHEST)])
-        surprise = ndtr(-signs * smooth[:, 0]) * (self.knows_falls and design.surprises)
-        corrections = np.column_stack([surprise[:, None] * np.nan_to_num(seen - smooth), -signs * self.luck])
-        self._corrections = RowCorrections(position, corrections)
-        self.row_outputs: Array = self._corrected(smooth, position)
+        self._doubt = RowValues(position, 2 * self.luck * ~walked, elsewhere=self.luck)
+        self.row_outputs: Array = np.column_stack([outputs, self._doubt(position)])
 
     def __call__(self, position: Array) -> Array:
-        return self._corrected(self._outputs(self._network(position)), position)
-
-    def _corrected(self, smooth: Array, position: Array) -> Array:
-        return np.asarray(np.column_stack([smooth, np.full(len(smooth), self.luck)]) + self._corrections.at(position))
+        return np.column_stack([self._outputs(self._network(position)), self._doubt(position)])
 
     def _outputs(self, raw: Array) -> Array:
         margin = (raw[:, 0] - self._figures["logit_offset"]) * self._figures["margin_scale"]
