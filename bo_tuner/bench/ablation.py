@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from bo_tuner.bench.bbob import BbobTask, error
+from bo_tuner.bench.bbob_functions import Function
 from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.intervals import geometric_mean, mean
 from bo_tuner.bench.plants.tasks import PlantTask
@@ -14,10 +18,30 @@ from bo_tuner.bench.summary import markdown_table, show
 from bo_tuner.bench.trial_count import trial_count
 from bo_tuner.optimize.auto import Auto
 from bo_tuner.optimize.models.design import PARTS
+from bo_tuner.rollouts.rehearsal import TrialRunner
+from bo_tuner.spec.trial import Outcome, Parameters
 
-__all__ = ["Auto", "on_biped", "on_functions", "on_plants"]
+__all__ = ["Auto", "on_biped", "on_functions", "on_glitches", "on_peaks", "on_plants"]
 
-VARIANTS = tuple(f"auto_no_{part}" for part in PARTS)
+KINDS = ("good", "biased", "misleading", "none", "biped", "shifted", "glitchy", "peaks")
+EARLY = 5  # trials
+GLITCHES = 0.1  # the share of readings
+
+
+class GlitchyTask(BbobTask):
+    """A faulty sensor: some readings are wrong by up to the mean cost of random points, either way."""
+
+    def __init__(self, number: int, dimensions: int, trials: int) -> None:
+        super().__init__(number, dimensions, True, trials, "glitchy")
+
+    def plant(self, seed: int) -> TrialRunner:
+        function, space = Function(self._number, self._dimensions, seed, self._shifted), self.space
+
+        def read(parameters: Parameters, noise: int) -> Outcome:
+            rng = np.random.default_rng(noise)
+            return Outcome(function.error(space.encode(parameters)) + (rng.random() < GLITCHES) * rng.uniform(-1, 1))
+
+        return read
 
 
 def on_plants(overrides: Sequence[str]) -> Benchmark:
@@ -27,55 +51,78 @@ def on_plants(overrides: Sequence[str]) -> Benchmark:
         for simulator in ("good", "biased", "misleading", "none")
     ]
     parts = ("fall_model", "margin", "simulated_cost", "behaviour", "fading", "progress")
-    return Benchmark(tasks, _variants(parts), runs=10, report=report)
+    return Benchmark(tasks, _variants(*parts), runs=10, report=report)
 
 
 def on_biped(overrides: Sequence[str]) -> Benchmark:
     tasks = neuromuscular(overrides).tasks[:1]
-    return Benchmark(tasks, _variants(("gait", "luck")), stop_at_walk=True, report=report)
+    return Benchmark(tasks, _variants("gait", "luck"), stop_at_walk=True, report=report)
 
 
 def on_functions(overrides: Sequence[str]) -> Benchmark:
     """Cells and a budget at which errors seldom reach their floor, where no part could show."""
     cells = ((1, 40), (8, 20), (17, 10), (21, 2), (102, 10), (110, 10), (124, 10), (128, 2))
     tasks = [BbobTask(number, dimensions, True, trial_count(overrides, 50)) for number, dimensions in cells]
-    parts = ("warp", "trend", "outliers", "trust_region", "exploration")
-    return Benchmark(tasks, _variants(parts), runs=5, report=report)
+    return Benchmark(tasks, _variants("warp", "trend", "trust_region"), runs=5, report=report)
 
 
-def _variants(parts: Sequence[str]) -> tuple[str, ...]:
+def on_glitches(overrides: Sequence[str]) -> Benchmark:
+    tasks = [GlitchyTask(number, 5, trial_count(overrides, 50)) for number in (1, 8, 17)]
+    return Benchmark(tasks, _variants("outliers", "warp"), runs=10, report=report)
+
+
+def on_peaks(overrides: Sequence[str]) -> Benchmark:
+    """Gallagher's 101 peaks, with the time to climb more than one."""
+    tasks = [BbobTask(21, dimensions, True, trial_count(overrides, 100), "peaks") for dimensions in (2, 3)]
+    return Benchmark(tasks, _variants("exploration"), runs=15, report=report)
+
+
+def _variants(*parts: str) -> tuple[str, ...]:
     return ("auto", *(f"auto_no_{part}" for part in parts))
 
 
 def report(results: Results) -> str:
     rows = []
-    for variant in VARIANTS:
-        for kind in ("good", "biased", "misleading", "none", "biped", "shifted"):
+    for part in PARTS:
+        for kind in KINDS:
             pairs = [
                 (run, whole)
                 for task, found in results.items()
                 if kind in task.split("_")
-                for run in found.get(variant, ())
+                for run in found.get(f"auto_no_{part}", ())
                 for whole in found.get("auto", ())
                 if run.seed == whole.seed
             ]
             if pairs:
-                rows.append([variant.removeprefix("auto_no_"), kind, str(len(pairs)), *_changes(pairs)])
+                rows.append([part, kind, str(len(pairs)), *_changes(pairs)])
+    header = ["Without", "Tasks", "Runs", "First walk", "Falls", "Cost", "Early cost"]
     legend = (
         "Each figure is the change from the whole of auto, with its 95% interval: later first walks, more falls, and "
-        "the ratio of costs (on the functions, of errors) where both walked."
+        "the ratio of costs (on the functions, of errors) where both walked. The early cost is the best of the first "
+        f"{EARLY} trials."
     )
-    return f"{markdown_table(['Without', 'Tasks', 'Runs', 'First walk', 'Falls', 'Cost'], rows)}\n\n{legend}"
+    return f"{markdown_table(header, rows)}\n\n{legend}"
 
 
 def _changes(pairs: Sequence[tuple[Run, Run]]) -> list[str]:
     if "error" in pairs[0][0].details:
-        return ["", "", show(geometric_mean([error(run) / error(whole) for run, whole in pairs]), ".2f")]
+        return ["", "", _ratio([(error(run), error(whole)) for run, whole in pairs]), ""]
     cap = pairs[0][0].trials + 1
-    later = mean([min(run.first_walk, cap) - min(whole.first_walk, cap) for run, whole in pairs])
+    later = show(mean([min(run.first_walk, cap) - min(whole.first_walk, cap) for run, whole in pairs]), "+.1f")
     if pairs[0][0].stopped_at_walk:
-        return [show(later, "+.1f"), "", ""]
-    falls = mean([sum(run.fell) - sum(whole.fell) for run, whole in pairs])
-    costs = [(run.recommended_cost, whole.recommended_cost) for run, whole in pairs]
+        return [later, "", "", ""]
+    return [
+        later,
+        show(mean([sum(run.fell) - sum(whole.fell) for run, whole in pairs]), "+.1f"),
+        _ratio([(run.recommended_cost, whole.recommended_cost) for run, whole in pairs]),
+        _ratio([(_early_cost(run), _early_cost(whole)) for run, whole in pairs]),
+    ]
+
+
+def _early_cost(run: Run) -> float:
+    return replace(run, costs=run.costs[:EARLY], fell=run.fell[:EARLY]).best_cost
+
+
+def _ratio(costs: Sequence[tuple[float, float]]) -> str:
     ratios = [ours / theirs for ours, theirs in costs if math.isfinite(ours + theirs)]
-    return [show(later, "+.1f"), show(falls, "+.1f"), show(geometric_mean(ratios), ".2f") if ratios else ""]
+    return show(geometric_mean(ratios), ".2f") if ratios else ""

@@ -52,8 +52,8 @@ PAPER_CMA_ES = {
 class BbobTask(Task):
     fresh_trials = 0
 
-    def __init__(self, number: int, dimensions: int, shifted: bool, trials: int) -> None:
-        self.name, self.trials = f"{'shifted' if shifted else 'bbob'}_f{number}_{dimensions}d", trials
+    def __init__(self, number: int, dimensions: int, shifted: bool, trials: int, kind: str = "") -> None:
+        self.name, self.trials = f"{kind or ('shifted' if shifted else 'bbob')}_f{number}_{dimensions}d", trials
         self._number, self._dimensions, self._shifted = number, dimensions, shifted
 
     @property

@@ -18,6 +18,8 @@ BENCHMARKS = {
     "ablation": ("ablation:on_plants", "auto without each part that deals with falls and simulators"),
     "ablation_biped": ("ablation:on_biped", "auto without each part that deals with gaits and rare walks"),
     "ablation_bbob": ("ablation:on_functions", "auto without each part of its cost model and its search"),
+    "ablation_glitches": ("ablation:on_glitches", "auto without its defences against wrong readings"),
+    "ablation_peaks": ("ablation:on_peaks", "auto without its search far afield, on many local optima"),
     "bbob": ("bbob:as_in_the_paper", "Nine COCO functions in 2 to 40 dimensions (Crebolder 2018)"),
     "bbob_shifted": ("bbob:shifted", "The same in boxes shifted at random, against Optuna and CMA-ES"),
 }
