@@ -62,7 +62,7 @@ class Emulator:
         favourites = np.argsort(-outputs[:, 0] - outputs[:, 2], kind="stable")[:count]
         fallen = float(np.mean(~walked[favourites])) * (self.knows_falls and design.luck)
         self.luck = min(fallen / FALLS_OF_PURE_LUCK, 1.0)
-        self._doubt = RowValues(position, 2 * self.luck * ~walked, elsewhere=self.luck)
+        self._doubt = RowValues(position, np.where(walked, 0.0, 2 * self.luck), elsewhere=self.luck)
         self.row_outputs: Array = np.column_stack([outputs, self._doubt(position)])
 
     def __call__(self, position: Array) -> Array:
