@@ -13,6 +13,9 @@ CONSTRAINTS := constraints.txt
 endif
 INSTALLED := $(VENV)/installed-$(or $(ROS_DISTRO),wheels)
 
+# pip compiles nothing here, so without cached bytecode each node would compile every library at each start.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint colcon venv
 
 demo: $(INSTALLED)
