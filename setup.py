@@ -47,7 +47,7 @@ setup(
         "pin>=2.7",
         "plotly>=6",
         "psutil>=5.9",
-        "pyarrow>=17",
+        "pyarrow>=17,<26",  # later ones refuse the NumPy 1.26 of Jazzy on import, and do not tell pip
         "pydantic>=2.11",
         "rich>=13",
         "rosbags>=0.11,<0.12",
