@@ -110,10 +110,12 @@ class Robot:
         angles = np.array([position[self.joints.index(name)] for name in model.names[1:]])
         pinocchio.framesForwardKinematics(model, data, pinocchio.integrate(model, configuration, angles))
         base = min(model.getJointId(name) for name in self.motors) - 1
+        # Pinocchio 2, the last whose wheels take Jazzy's NumPy, has the shorter name.
+        parents = [frame.parentJoint if hasattr(frame, "parentJoint") else frame.parent for frame in model.frames]
         return [
-            np.array([data.oMi[frame.parentJoint].translation, placement.translation])[:, ::2]
-            for frame, placement in zip(model.frames, data.oMf, strict=True)
-            if frame.type == pinocchio.FrameType.BODY and frame.parentJoint >= max(base, 1)
+            np.array([data.oMi[parent].translation, placement.translation])[:, ::2]
+            for frame, parent, placement in zip(model.frames, parents, data.oMf, strict=True)
+            if frame.type == pinocchio.FrameType.BODY and parent >= max(base, 1)
         ] + [
             np.array([data.oMi[model.parents[joint]].translation, data.oMi[joint].translation])[:, ::2]
             for joint in range(max(base, 1) + 1, model.njoints)

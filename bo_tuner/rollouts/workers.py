@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
@@ -74,6 +75,8 @@ class Workers:
             self._executor = self._client.get_executor(pure=False)
         elif not self._scheduler and self._processes < processes:
             self._end_processes()
+            # Between tasks, loky renews a worker that has grown, as one does that imports torch. Nothing is lost.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             self._executor = ProcessPoolExecutor(
                 processes, initializer=_serve_parent, initargs=(os.getpid(),), env=ONE_THREAD
             )
