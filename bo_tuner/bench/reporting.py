@@ -11,16 +11,16 @@ from bo_tuner.spec.errors import InputError
 
 
 def stored_results(benchmark: Benchmark, out: ResultFolder, methods: Sequence[str] | None) -> Results:
-    """Whichever code made them. Of a method's runs, those with the most common budget and way of stopping."""
+    """Whichever code made them. A method's most common budget and way of stopping; in a tie, the benchmark's."""
     results: Results = {}
     for task in benchmark.tasks:
         found = out.methods(task.name)
         for method in methods or dict.fromkeys([*benchmark.methods, *found]):
-            kinds: dict[tuple[int, bool], list[Run]] = {}
+            kinds: dict[tuple[int, bool], list[Run]] = {(task.trials, benchmark.stop_at_walk): []}
             for run in out.read(task.name, method):
                 kinds.setdefault((run.trials, run.stopped_at_walk), []).append(run)
-            if kinds:
-                results.setdefault(task.name, {})[method] = max(kinds.values(), key=len)
+            if runs := max(kinds.values(), key=len):
+                results.setdefault(task.name, {})[method] = runs
     if not results:
         raise InputError(f"--out {out.path}: no runs of this benchmark are stored there")
     return results

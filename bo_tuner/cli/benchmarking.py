@@ -59,6 +59,8 @@ def bench(
         if task not in known:
             raise InputError(f"--tasks: {name} has no task '{task}'. {suggest(task, known)}")
     benchmark = replace(benchmark, tasks=[known[task] for task in _names(tasks) or known])
+    if stop_at_walk is not None:
+        benchmark = replace(benchmark, stop_at_walk=stop_at_walk)
     folder = ResultFolder(out)
     if stored:
         results = stored_results(benchmark, folder, methods and [*methods, CENTRE])
@@ -67,7 +69,7 @@ def bench(
             benchmark.tasks,
             list(dict.fromkeys([*(methods or benchmark.methods), CENTRE])),
             range(seed, seed + (runs or benchmark.runs)),
-            benchmark.stop_at_walk if stop_at_walk is None else stop_at_walk,
+            benchmark.stop_at_walk,
             benchmark.folder,
         )
         results = compare(comparison, folder, jobs)

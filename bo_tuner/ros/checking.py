@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -84,9 +85,7 @@ class LiveCheck:
                 f"a study is running in {self._namespace}, and one start would reach both. End it, or use --namespace"
             )
             yield Finding("error", "namespace", text)
-        for node in self._nodes:
-            yield from self._check_node(node)
-        yield from (self._check_step(key, step) for key, step in self._steps.items() if step.wait is None)
+        # Topics come first: nothing listens while the nodes are asked, so afterwards they would seem silent.
         yield from map(self._check_topic, self._feeds.signals.topics.values())
         if self._feeds.sim_clock:
             problem = self._feeds.unready()
@@ -94,10 +93,16 @@ class LiveCheck:
         if self._config.robot:
             yield from self._check_driver()
         yield from self._check_values()
+        yield from (self._check_step(key, step) for key, step in self._steps.items() if step.wait is None)
+        for node in self._nodes:
+            yield from self._check_node(node)
 
-    def _places(self, unit: float) -> dict[str, dict[Place, Any]]:
+    @cached_property
+    def _sweep(self) -> list[dict[str, dict[Place, Any]]]:
+        """What would be set at both bounds, and at enough between them to meet every choice and a fraction."""
         space = self._config.space
-        return assignments(self._config, space.decode(np.full(len(space), unit)), self._namespace)
+        points = (np.full(len(space), unit) for unit in np.linspace(0.0, 1.0, 98))
+        return [assignments(self._config, space.decode(point), self._namespace) for point in points]
 
     def _other_study(self) -> bool:
         return f"{self._namespace}/trial_manager" in running_nodes(self._node)
@@ -122,7 +127,7 @@ class LiveCheck:
         try:
             listing = self._link.call(f"{node}/list_parameters", ListParameters, ListParameters.Request(), DISCOVERY)
             declared = complete(self._spinner, listing).result.names
-            for name in dict.fromkeys(place.name for place in self._places(0.0)[node]):
+            for name in dict.fromkeys(place.name for place in self._sweep[0][node]):
                 if name in declared:
                     yield self._check_parameter(node, name)
                 else:
@@ -139,9 +144,8 @@ class LiveCheck:
         if descriptor.read_only:
             return Finding("error", key, f"it is read-only in {node}, so it cannot be tuned while that runs")
         current = complete(self._spinner, self._link.read(node, [name], DISCOVERY))
-        # Both bounds, and enough between them to meet every choice and a fraction.
-        for unit in np.linspace(0.0, 1.0, 98):
-            places = {place: value for place, value in self._places(unit)[node].items() if place.name == name}
+        for assigned in self._sweep:
+            places = {place: value for place, value in assigned[node].items() if place.name == name}
             try:
                 value = assign(node, current, places)[name]
             except InputError as error:

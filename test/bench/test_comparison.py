@@ -9,9 +9,11 @@ from support.own_simulators import Project
 
 from bo_tuner import InputError
 from bo_tuner.bench import runs
+from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.catalogue import BENCHMARKS, load_benchmark
 from bo_tuner.bench.comparison import Comparison, compare
 from bo_tuner.bench.methods import method_needs
+from bo_tuner.bench.reporting import stored_results
 from bo_tuner.bench.results import ResultFolder
 from bo_tuner.bench.runs import run_once
 from bo_tuner.bench.study_task import StudyTask
@@ -72,6 +74,15 @@ def test_each_seed_has_its_own_plant_whose_trials_are_remembered(monkeypatch):
     assert [task.plant(seed)(centre, 7) for seed in (0, 1)] == outcomes
     heavier = StudyTask(load_study("atrias_5d", ["trial.speed=0.4", "trial.duration=1", "robot.disturb.mass_scale=2"]))
     assert heavier.fingerprint() != task.fingerprint()
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+def test_of_two_stored_kinds_of_run_the_one_asked_for_is_reported(project, tmp_path, wanted):
+    task, out = task_of(project), ResultFolder(tmp_path / "results")
+    for stop_at_walk in (False, True):
+        out.add(task.name, "lhs", run_once(task, "lhs", None, 0, stop_at_walk))
+    results = stored_results(Benchmark([task], ["lhs"], stop_at_walk=wanted), out, None)
+    assert [run.stopped_at_walk for run in results[task.name]["lhs"]] == [wanted]
 
 
 def test_stored_runs_are_kept_until_the_task_changes(project, tmp_path):

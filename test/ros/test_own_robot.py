@@ -210,6 +210,15 @@ def test_init_writes_a_study_that_passes_the_live_check(lab, joint):
     assert "exists already" in bo_tuner("init", file).stderr
 
 
+def test_the_live_check_passes_a_node_that_answers_for_longer_than_a_topic_may_be_silent(lab, joint):
+    names = [f"extra_{n}" for n in range(300)]
+    joint.declare_parameters("", [(name, 0.5) for name in names])
+    study = JOINT_STUDY | {"parameters": {name: {"min": 0, "max": 1} for name in names}}
+    checked = bo_tuner("check", lab.write_study(study), "--live")
+    assert checked.returncode == 0, checked.stderr
+    assert "/pid has it, at 0.5" in checked.stdout
+
+
 def test_the_live_check_names_each_mistake_and_moves_nothing(lab, joint):
     parameters = {name: {"min": 1, "max": 30} for name in ("gains.knee.p", "window", "rate", "limits[3]", "mdoe")}
     trial = JOINT_STUDY["trial"] | {
