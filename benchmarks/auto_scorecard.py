@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from bo_tuner.bench.intervals import geometric_mean, mean, proportion, quantile
 from bo_tuner.bench.results import ResultFolder
 from bo_tuner.bench.runs import Run
-from bo_tuner.bench.summary import markdown_table, show
+from bo_tuner.bench.summary import markdown_table, mean_falls, show
 
 TRIALS = 20
 FEWEST_RIVAL_RUNS = 8
@@ -33,8 +33,12 @@ def first_walks(runs: Sequence[Run]) -> dict[int, float]:
 
 def row(task: str, methods: Mapping[str, Sequence[Run]]) -> list[str]:
     ours, firsts = whole(methods["auto"]), list(first_walks(methods["auto"]).values())
-    cells = [task, str(len(firsts)), show(quantile(firsts, 0.9), ".0f", "never")]
-    cells.append(show(mean([sum(run.fell) for run in ours.values()]), ".1f") if ours else "")
+    cells = [
+        task,
+        str(len(firsts)),
+        show(quantile(firsts, 0.9), ".0f", f">{max(run.trials for run in methods['auto'])}"),
+    ]
+    cells.append(mean_falls(list(ours.values())) if ours else "")
     rivals = {name: whole(runs) for name, runs in methods.items() if not name.startswith(("auto", "centre"))}
     rivals = {name: runs for name, runs in rivals.items() if len(runs.keys() & ours.keys()) >= FEWEST_RIVAL_RUNS}
     if not rivals:
@@ -54,7 +58,7 @@ def row(task: str, methods: Mapping[str, Sequence[Run]]) -> list[str]:
     return [
         *cells,
         f"`{best}` ({len(costs)} runs; {len(rivals)} rival{'s' * (len(rivals) > 1)})",
-        show(mean([sum(run.fell) for _, run in paired(best)]), ".1f"),
+        mean_falls([run for _, run in paired(best)]),
         f"{show(geometric_mean(ratios), '.2f')}, {len(ratios)} pairs" if ratios else "no pair walked",
     ]
 
@@ -75,7 +79,8 @@ def calibration(results: Mapping[str, Mapping[str, Sequence[Run]]], path: Path) 
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="grey", linewidth=1)
     for label, prefixes in GROUPS.items():
-        runs = [run for task, methods in results.items() if task.startswith(prefixes) for run in methods["auto"]]
+        tasks = [methods for task, methods in results.items() if task.startswith(prefixes)]
+        runs = [run for methods in tasks for run in whole(methods["auto"]).values()]
         if not runs:
             continue
         chances = np.concatenate([run.fall_chances for run in runs])

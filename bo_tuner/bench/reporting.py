@@ -11,16 +11,20 @@ from bo_tuner.spec.errors import InputError
 
 
 def stored_results(benchmark: Benchmark, out: ResultFolder, methods: Sequence[str] | None) -> Results:
-    """Whichever code made them. A method's most common budget and way of stopping; in a tie, the benchmark's."""
+    """Whichever code made them. A method's runs with the task's budget, if it has any, and then its commonest kind."""
     results: Results = {}
     for task in benchmark.tasks:
         found = out.methods(task.name)
         for method in methods or dict.fromkeys([*benchmark.methods, *found]):
-            kinds: dict[tuple[int, bool], list[Run]] = {(task.trials, benchmark.stop_at_walk): []}
+            kinds: dict[tuple[int, bool], list[Run]] = {}
             for run in out.read(task.name, method):
                 kinds.setdefault((run.trials, run.stopped_at_walk), []).append(run)
-            if runs := max(kinds.values(), key=len):
-                results.setdefault(task.name, {})[method] = runs
+            ranked = {
+                (trials == task.trials, len(runs), stopped == benchmark.stop_at_walk): runs
+                for (trials, stopped), runs in kinds.items()
+            }
+            if ranked:
+                results.setdefault(task.name, {})[method] = ranked[max(ranked)]
     if not results:
         raise InputError(f"--out {out.path}: no runs of this benchmark are stored there")
     return results

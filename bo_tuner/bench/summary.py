@@ -66,7 +66,7 @@ def _gain(runs: Sequence[Run], reference: Sequence[Run]) -> str:
     return show(mean(gains), "+.1f") if gains and runs is not reference else ""
 
 
-def _falls(runs: Sequence[Run]) -> str:
+def mean_falls(runs: Sequence[Run]) -> str:
     falls, low, high = mean([sum(run.fell) for run in runs])
     return show(Estimate(falls, max(low, 0.0), min(high, runs[0].trials)), ".1f")
 
@@ -77,7 +77,7 @@ def _fresh_falls(runs: Sequence[Run]) -> str:
 
 
 _WHOLE_RUN_COLUMNS: dict[str, Callable[[Sequence[Run]], str]] = {
-    "Falls": _falls,
+    "Falls": mean_falls,
     "Best cost": lambda runs: show(quantile([run.best_cost for run in runs], 0.5)),
     "Recommended": lambda runs: show(quantile([run.recommended_cost for run in runs], 0.5)),
     "It fell": _fresh_falls,

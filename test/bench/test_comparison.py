@@ -77,12 +77,14 @@ def test_each_seed_has_its_own_plant_whose_trials_are_remembered(monkeypatch):
 
 
 @pytest.mark.parametrize("wanted", [False, True])
-def test_of_two_stored_kinds_of_run_the_one_asked_for_is_reported(project, tmp_path, wanted):
+def test_of_the_stored_kinds_of_run_the_one_asked_for_is_reported(project, tmp_path, wanted):
     task, out = task_of(project), ResultFolder(tmp_path / "results")
     for stop_at_walk in (False, True):
         out.add(task.name, "lhs", run_once(task, "lhs", None, 0, stop_at_walk))
+    for seed in range(3):
+        out.add(task.name, "lhs", run_once(task_of(project, "optimizer.trials=2"), "lhs", None, seed, wanted))
     results = stored_results(Benchmark([task], ["lhs"], stop_at_walk=wanted), out, None)
-    assert [run.stopped_at_walk for run in results[task.name]["lhs"]] == [wanted]
+    assert [(run.trials, run.stopped_at_walk) for run in results[task.name]["lhs"]] == [(5, wanted)]
 
 
 def test_stored_runs_are_kept_until_the_task_changes(project, tmp_path):
