@@ -33,12 +33,8 @@ def first_walks(runs: Sequence[Run]) -> dict[int, float]:
 
 def row(task: str, methods: Mapping[str, Sequence[Run]]) -> list[str]:
     ours, firsts = whole(methods["auto"]), list(first_walks(methods["auto"]).values())
-    cells = [
-        task,
-        str(len(firsts)),
-        show(quantile(firsts, 0.9), ".0f", f">{max(run.trials for run in methods['auto'])}"),
-    ]
-    cells.append(mean_falls(list(ours.values())) if ours else "")
+    walked_by = show(quantile(firsts, 0.9), ".0f", f">{max(run.trials for run in methods['auto'])}")
+    cells = [task, str(len(firsts)), walked_by, mean_falls(list(ours.values())) if ours else ""]
     rivals = {name: whole(runs) for name, runs in methods.items() if not name.startswith(("auto", "centre"))}
     rivals = {name: runs for name, runs in rivals.items() if len(runs.keys() & ours.keys()) >= FEWEST_RIVAL_RUNS}
     if not rivals:

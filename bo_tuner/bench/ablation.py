@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from bo_tuner.bench.bbob import BbobTask, error
-from bo_tuner.bench.bbob_functions import Function
 from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.intervals import geometric_mean, mean
 from bo_tuner.bench.plants.tasks import PlantTask
@@ -35,7 +34,7 @@ class GlitchyTask(BbobTask):
         super().__init__(number, dimensions, True, trials, "glitchy")
 
     def plant(self, seed: int) -> TrialRunner:
-        function, space = Function(self._number, self._dimensions, seed, self._shifted), self.space
+        function, space = self._function(seed), self.space
 
         def read(parameters: Parameters, noise: int) -> Outcome:
             rng = np.random.default_rng(noise)

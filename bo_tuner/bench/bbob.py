@@ -61,15 +61,18 @@ class BbobTask(Task):
         return unit_cube(self._dimensions)
 
     def plant(self, seed: int) -> TrialRunner:
-        function, space = Function(self._number, self._dimensions, seed, self._shifted), self.space
+        function, space = self._function(seed), self.space
         return lambda parameters, _: Outcome(function(space.encode(parameters)))
 
     def fingerprint(self) -> str:
         return source_digest(bbob_functions.__name__)[:16]
 
     def details(self, seed: int, history: Sequence[Observation]) -> dict[str, Any]:
-        function = Function(self._number, self._dimensions, seed, self._shifted)
+        function = self._function(seed)
         return {"error": float(f"{min(function.error(trial.point) for trial in history):.4g}")}
+
+    def _function(self, seed: int) -> Function:
+        return Function(self._number, self._dimensions, seed, self._shifted)
 
 
 def as_in_the_paper(overrides: Sequence[str]) -> Benchmark:
