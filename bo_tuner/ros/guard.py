@@ -25,7 +25,7 @@ class GuardNode:
         self._link = RosLink(process.node, self._stamp)
         self._guard = Guard(self._link, Journal())
         self._reports = process.node.create_publisher(String, "~/report", LATEST)
-        self._zero: Step | None = None
+        self._heartbeat = Heartbeat(manager="")
         self._manager_at = self._controller_at = -math.inf
         self._report_due, self._reported = 0.0, ""
         process.listen(String, "heartbeat", LATEST, self._hear_manager)
@@ -47,14 +47,14 @@ class GuardNode:
         self._guard.step()
         now = time.monotonic()
         silent_for = now - self._controller_at - CONTROLLER_SILENCE
-        if self._zero and self._link.content(self._zero) and 0 < silent_for < ZERO_FOR:
-            self._link.publish_now(self._zero)
+        if (zero := self._heartbeat.zero_torque) and self._link.content(zero) and 0 < silent_for < ZERO_FOR:
+            self._link.publish_now(zero)
         orders = self._guard.orders
         # A guard that is leaving falls silent, so that a trial does not go on without one.
         if self._guard.leaving:
             return
         if now >= self._report_due or (orders and orders.token != self._reported):
-            report = self._guard.report(self._lacks(orders) if orders else "")
+            report = self._guard.report(self._lacks(orders))
             self._report_due, self._reported = now + HEARTBEAT_PERIOD, report.holding or report.acted_on
             self._reports.publish(String(data=report.model_dump_json()))
 
@@ -62,9 +62,11 @@ class GuardNode:
         """A controller that outlives its manager by long was started by hand, and is not about to exit."""
         now = time.monotonic()
         recent = now - self._controller_at < CONTROLLER_SILENCE + ZERO_FOR + 2 * POLL
-        return bool(self._zero) and recent and now - self._manager_at < 10 * MANAGER_SILENCE
+        return bool(self._heartbeat.zero_torque) and recent and now - self._manager_at < 10 * MANAGER_SILENCE
 
-    def _lacks(self, orders: Orders) -> str:
+    def _lacks(self, orders: Orders | None) -> str:
+        if orders is None:
+            return self._link.unreachable(self._heartbeat.nodes, self._heartbeat.actions)
         try:
             for step in [*orders.on_stop, *([Step(publish=orders.target)] if orders.target else [])]:
                 self._link.reaches(step)
@@ -84,7 +86,7 @@ class GuardNode:
             log.warning("guard: cannot read the heartbeat. Run the same bo_tuner on both machines")
             return
         self._guard.hear(heartbeat)
-        self._zero, self._manager_at = heartbeat.zero_torque, time.monotonic()
+        self._heartbeat, self._manager_at = heartbeat, time.monotonic()
 
     def _hear_controller(self, message: String) -> None:
         self._controller_at = time.monotonic()

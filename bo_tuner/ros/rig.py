@@ -17,7 +17,7 @@ from bo_tuner.ros.link import RosLink
 from bo_tuner.ros.messages import stamp
 from bo_tuner.ros.runtime import LATEST, Process
 from bo_tuner.ros.spinner import Inbox
-from bo_tuner.spec.assignment import assignments
+from bo_tuner.spec.assignment import assignments, users_nodes
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.step_section import Step
@@ -48,6 +48,10 @@ def with_controller_steps(config: StudyConfig, namespace: str) -> StudyConfig:
     return config.replace(trial=trial)
 
 
+def _actions(config: StudyConfig) -> list[str]:
+    return [step.goal for key in STEP_LISTS for step in getattr(config.trial, key) if step.goal]
+
+
 class RosRig:
     def __init__(self, process: Process, config: StudyConfig, link: RosLink, feeds: Feeds, namespace: str) -> None:
         self._config, self._link, self._feeds, self._namespace = config, link, feeds, namespace
@@ -72,7 +76,7 @@ class RosRig:
                 link.reaches(step)
         except InputError as error:
             return str(error)
-        causes = [link.unreachable(nodes, [step.goal for step in steps if step.goal]), self._feeds.unready()]
+        causes = [link.unreachable(nodes, _actions(self._config)), self._feeds.unready()]
         causes += [line.unready() for line in (self._guard, self._controller) if line]
         return next(filter(None, causes), "") or self._recorder_unready()
 
@@ -134,7 +138,8 @@ class RosRig:
 class GuardLine:
     def __init__(self, process: Process, config: StudyConfig, namespace: str) -> None:
         zero = CommandFormat(config, load_robot(config).motors, namespace).zero_step() if config.robot else None
-        self._heartbeat = Heartbeat(manager=uuid.uuid4().hex, zero_torque=zero)
+        nodes = users_nodes(config, namespace)
+        self._heartbeat = Heartbeat(manager=uuid.uuid4().hex, nodes=nodes, actions=_actions(config), zero_torque=zero)
         self._publisher = process.node.create_publisher(String, "heartbeat", LATEST)
         self._inbox = Inbox(process.node, String, "guard/report", LATEST)
         self._report, self.heard_at, self._due = GuardReport(), -math.inf, 0.0
@@ -164,9 +169,15 @@ class GuardLine:
     def unready(self) -> str:
         if time.monotonic() - self.heard_at > GUARD_SILENCE:
             return "the guard is not heard"
+        report = self._report
+        if report.busy:
+            return report.busy
         # Just after a trial it may not yet have said that it let ours go, which must not look like a fault.
-        other = self._report.holding not in ("", self._last_token)
-        return self._report.busy or ("the guard still holds an earlier trial's orders" if other else "")
+        if report.holding not in ("", self._last_token):
+            return "the guard still holds an earlier trial's orders"
+        if report.manager != self._heartbeat.manager:
+            return "the guard does not hear the trial manager"
+        return report.lacks and f"as far as the guard can see, {report.lacks}"
 
     def check(self) -> None:
         if time.monotonic() - self.heard_at > GUARD_SILENCE:

@@ -18,16 +18,20 @@ class Heartbeat(BaseModel, ser_json_inf_nan="constants"):
 
     manager: str  # new for each process, so that a new manager's word never cancels a dead one's orders
     orders: Orders | None = None
+    # What orders will name. Discovery can take seconds, so the guard finds these before a trial may start.
+    nodes: list[str] = []
+    actions: list[str] = []
     zero_torque: Step | None = None  # what to publish if our controller falls silent
 
 
 class GuardReport(BaseModel):
     """From the guard."""
 
+    manager: str = ""  # whose heartbeat it last took
     holding: str = ""  # the token of the orders that it is ready to carry out
     acted_on: str = ""
     busy: str = ""  # why it cannot take new orders
-    lacks: str = ""  # why it could not carry out those that it has
+    lacks: str = ""  # why it could not carry out those that it has, or those to come
 
 
 class Guard:
@@ -46,7 +50,9 @@ class Guard:
 
     def report(self, lacks: str) -> GuardReport:
         holding = self.orders.token if self.orders and not lacks and not self._stopping else ""
-        return GuardReport(holding=holding, acted_on=self._acted_on, busy=self._busy, lacks=lacks)
+        return GuardReport(
+            manager=self._manager, holding=holding, acted_on=self._acted_on, busy=self._busy, lacks=lacks
+        )
 
     def hear(self, heartbeat: Heartbeat) -> None:
         if self._stopping or (self.orders and heartbeat.manager != self._manager):

@@ -1,6 +1,7 @@
 """A user's node over DDS: the operator's flow, and every fault in mid-trial."""
 
 import signal
+import sys
 import time
 
 import pytest
@@ -171,6 +172,20 @@ def test_a_guard_on_the_robot_stops_it_when_the_link_is_cut(lab, joint, monkeypa
     guard.process.kill()
     assert lab.await_end(trial_id).reason == "the guard fell silent"
     assert joint.at_rest
+
+
+def test_no_trial_starts_until_the_guard_hears_the_manager_and_reaches_the_node(lab, joint):
+    run(lab, JOINT_STUDY, "--remote-guard")
+    # A remapping stands for a discovery that has not come yet.
+    for name, cause in (
+        ("/bo_tuner/heartbeat", "the guard does not hear the trial manager"),
+        ("/pid/get_parameters", "as far as the guard can see, /pid is not running"),
+    ):
+        guard = lab.spawn(sys.executable, "-m", "bo_tuner.ros", "guard", "--ros-args", "-r", f"{name}:=/elsewhere")
+        lab.until(lambda cause=cause: lab.status and lab.status.awaiting == cause)
+        assert lab.trigger("start").message == f"cannot start: {cause}"
+        guard.kill_all()
+    assert (joint.starts, [trial.state for trial in lab.trials]) == (0, ["open"])
 
 
 def test_a_goal_ends_its_trial_by_how_it_ends(lab):
