@@ -54,8 +54,10 @@ def restore_nodes() -> list[str]:
         spinner, link = Spinner(node), RosLink(node)
         for orders in journal.pending():
             journal.claim(orders.originals)
+            # This node is new, and a study's own timeout need not allow for discovery.
+            patient = orders.model_copy(update={"timeout": max(orders.timeout, DISCOVERY)})
             try:
-                complete(spinner, recover(link, journal, orders))
+                complete(spinner, recover(link, journal, patient))
                 restored += list(orders.originals)
             except RigError as error:
                 log.info("The original parameters are %s", orders.originals)

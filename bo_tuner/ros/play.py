@@ -20,7 +20,7 @@ from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.lifetime import Lifetime
 
-DISCOVERY = 2.0  # s for viewers to find the topics
+DISCOVERY = 3.0  # s for viewers to find the topics
 LINGER = 0.5  # s for the last messages to arrive
 NAP = 0.05  # s
 SIGNAL_PERIOD = 0.01  # s

@@ -67,6 +67,9 @@ class RosRig:
                 line.poll()
 
     def unready(self) -> str:
+        # `check --live` may end before it has discovered the other study, and a launch file runs no check.
+        if self._node.count_publishers(f"{self._namespace}/status") > 1:
+            return f"another study is running in {self._namespace}, and one start would reach both"
         rules, link = self._config.trial, self._link
         nodes = [*self._nodes, *([f"{self._namespace}/simulator"] if self._config.simulated else [])]
         steps = [step for key in STEP_LISTS for step in getattr(rules, key)]

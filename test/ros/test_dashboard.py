@@ -27,12 +27,12 @@ def address_of(lab, run):
 
 
 def start(page, trial_id, press=lambda page: page.click("#start")):
-    """A start is refused as late if this machine stalls, and an operator would press again."""
+    """A start is refused if this machine stalls or discovery is slow, and an operator would press again."""
     expect(page.locator("#awaiting")).to_have_text(f"Reset the robot, then start trial {trial_id}.")
     while True:
         with page.expect_response(re.compile("/command")) as answer:
             press(page)
-        if "came late" not in answer.value.json()["reason"]:
+        if not re.search("came late|is not there", answer.value.json()["reason"]):
             return
 
 

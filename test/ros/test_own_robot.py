@@ -10,8 +10,11 @@ from support.ros import COMMAND, CORE_NODES_ONLY, bo_tuner, rclpy
 pytest.importorskip("test_msgs", reason="the stand-in's action type comes from test_msgs")
 
 from action_msgs.srv import CancelGoal
+from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Float64
 from support.stand_ins import JOINT_STUDY, NAVIGATION_STUDY, ORIGINALS, Joint, Navigator
+
+from bo_tuner.ros.runtime import LATCHED
 
 
 @pytest.fixture
@@ -39,6 +42,10 @@ def test_a_study_is_measured_and_its_best_loads_into_a_node_unchanged(lab, joint
     lab.until(lambda: lab.status.problem)
     assert "volts is 20" in lab.trigger("start").message
     joint.volts = 24.0
+    other_study = lab.node.create_publisher(DiagnosticArray, "/bo_tuner/status", LATCHED)
+    lab.until(lambda: "another study is running" in lab.status.awaiting)
+    assert not lab.trigger("start").success
+    lab.node.destroy_publisher(other_study)
     for _ in range(2):
         trial = lab.await_end(lab.start())
         assert trial.cost == pytest.approx(trial.parameters["gains.knee.p"] / 100)
