@@ -20,6 +20,7 @@ from bo_tuner.spec.space import SearchSpace
 from bo_tuner.spec.trace import Array
 
 CLEAR_LEAD = 0.5  # deviations by which the model's choice must beat the lowest cost measured
+EXPLAINED_DEVIATIONS = 2.0
 FALL_WEIGHT = 2.0  # what a certain fall weighs, in deviations of the warped costs
 TOLERATED_FALL_CHANCE = 0.25
 FEWEST_WALKS_TO_TELL_LUCK = 8  # unless a point was repeated
@@ -83,7 +84,10 @@ class Surrogate:
             measured, risk = self._costs.warp.of(self._all.costs[walks]), np.zeros(len(walks))
             if self._all.fell.any():
                 risk = FALL_WEIGHT * np.maximum(1 - self._falls.walk_chance(rows) - TOLERATED_FALL_CHANCE, 0.0)
-            best, expected = int(np.argmin(mean + risk)), mean + risk
+            # What the model takes for a glitch may be a cliff, and then the point is as bad as it measured.
+            unexplained = measured - mean > EXPLAINED_DEVIATIONS * np.sqrt(deviation**2 + self._costs.noise)
+            expected = np.where(unexplained, measured, mean) + risk
+            best = int(np.argmin(expected))
             lowest = int(np.lexsort((self._all.costs[walks], measured + risk))[0])
             if not self._can_tell_luck():
                 best = int(np.argmin(self._all.costs[walks]))

@@ -46,6 +46,11 @@ def test_a_glitch_among_its_neighbours_is_not_recommended():
     assert bowl(history[recommend(cube(2), history).index].point) < 1.1
 
 
+def test_a_trial_that_went_over_a_cliff_is_not_excused_as_a_glitch():
+    history = [Observation(np.array([x]), 1.0 + x) for x in np.linspace(0.05, 1.0, 20)]
+    assert recommend(cube(1), [*history, Observation(np.array([0.0]), 2.0)]).index == 0
+
+
 def test_a_point_that_mostly_falls_loses_to_one_nearly_as_good():
     risky = [Observation(np.array([0.9]), 1.0), *[Observation(np.array([0.9]), None, True)] * 4]
     others = [Observation(np.array([x]), 1.05 + abs(x - 0.4)) for x in (0.0, 0.1, 0.25, 0.4, 0.5)]
