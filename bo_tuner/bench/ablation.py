@@ -10,7 +10,7 @@ from bo_tuner.bench.bbob import BbobTask, error
 from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.intervals import geometric_mean, mean
 from bo_tuner.bench.plants.tasks import PlantTask
-from bo_tuner.bench.rai import neuromuscular
+from bo_tuner.bench.rai import neuromuscular, virtual_neuromuscular
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.runs import Run
 from bo_tuner.bench.summary import markdown_table, show
@@ -20,9 +20,9 @@ from bo_tuner.optimize.models.design import PARTS
 from bo_tuner.rollouts.rehearsal import TrialRunner
 from bo_tuner.spec.trial import Outcome, Parameters
 
-__all__ = ["Auto", "on_biped", "on_functions", "on_glitches", "on_peaks", "on_plants"]
+__all__ = ["Auto", "on_biped", "on_functions", "on_glitches", "on_muscles", "on_peaks", "on_plants"]
 
-KINDS = ("good", "biased", "misleading", "none", "biped", "shifted", "glitchy", "peaks")
+KINDS = ("good", "biased", "misleading", "none", "smooth", "transport", "vnmc", "shifted", "glitchy", "peaks")
 EARLY = 5  # trials
 GLITCHES = 0.1  # the share of readings
 
@@ -50,7 +50,7 @@ def on_plants(overrides: Sequence[str]) -> Benchmark:
         for simulator in ("good", "biased", "misleading", "none")
     ]
     parts = ("fall_model", "margin", "simulated_cost", "behaviour", "fading", "progress")
-    return Benchmark(tasks, _variants(*parts), runs=10, report=report)
+    return Benchmark(tasks, _variants(*parts), runs=30, report=report)
 
 
 def on_biped(overrides: Sequence[str]) -> Benchmark:
@@ -58,11 +58,18 @@ def on_biped(overrides: Sequence[str]) -> Benchmark:
     return Benchmark(tasks, _variants("gait", "luck"), stop_at_walk=True, report=report)
 
 
+def on_muscles(overrides: Sequence[str]) -> Benchmark:
+    """The parts that act after the first walk, on the 16-D and 50-D controllers."""
+    short = ["optimizer.trials=20", *overrides]
+    tasks = [*neuromuscular(short).tasks, *virtual_neuromuscular(short).tasks]
+    return Benchmark(tasks, _variants("leaps", "locality"), runs=20, report=report)
+
+
 def on_functions(overrides: Sequence[str]) -> Benchmark:
     """Cells and a budget at which errors seldom reach their floor, where no part could show."""
     cells = ((1, 40), (8, 20), (17, 10), (21, 2), (102, 10), (110, 10), (124, 10), (128, 2))
     tasks = [BbobTask(number, dimensions, True, trial_count(overrides, 50)) for number, dimensions in cells]
-    return Benchmark(tasks, _variants("warp", "trend", "trust_region"), runs=5, report=report)
+    return Benchmark(tasks, _variants("warp", "trend", "trust_region"), runs=20, report=report)
 
 
 def on_glitches(overrides: Sequence[str]) -> Benchmark:

@@ -17,6 +17,7 @@ BENCHMARKS = {
     "plants_alone": ("plants.benchmark:without_simulator", "The same four with no simulator"),
     "ablation": ("ablation:on_plants", "auto without each part that deals with falls and simulators"),
     "ablation_biped": ("ablation:on_biped", "auto without each part that deals with gaits and rare walks"),
+    "ablation_muscles": ("ablation:on_muscles", "auto without its leaps, and without locality where luck decides"),
     "ablation_bbob": ("ablation:on_functions", "auto without each part of its cost model and its search"),
     "ablation_glitches": ("ablation:on_glitches", "auto without its defences against wrong readings"),
     "ablation_peaks": ("ablation:on_peaks", "auto without its search far afield, on many local optima"),

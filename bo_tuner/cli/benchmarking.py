@@ -41,7 +41,7 @@ def bench(
 ) -> None:
     """Compare strategies over many runs: the first walk, the falls and the best cost, with 95% intervals."""
     if listing:
-        print("\n".join(f"{key:<16}{about}" for key, (_, about) in BENCHMARKS.items()))
+        print("\n".join(f"{key:<20}{about}" for key, (_, about) in BENCHMARKS.items()))
         return
     if name is None:
         raise InputError(f"bench needs a study file, or one of: {', '.join(BENCHMARKS)}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from bo_tuner.optimize.first_walk import find_first_walk
 from bo_tuner.optimize.improving import improve
+from bo_tuner.optimize.leaps import Leaps
 from bo_tuner.optimize.models.design import DESIGN
 from bo_tuner.optimize.models.emulator import Emulator
 from bo_tuner.optimize.models.inputs import Inputs, promise
@@ -38,10 +39,14 @@ class Auto(BaseStrategy):
             order = np.argsort(cost - promise(emulator, outputs, self._design), kind="stable")
             self._shortlist = problem.table.points[rows[order[:SHORTLIST]]]
         self._inputs = Inputs(problem.space, emulator)
+        may_leap = emulator and emulator.knows_cost and self._design.leaps and self._design.simulated_cost
+        self._leaps = Leaps(problem, self._inputs) if may_leap else None
 
     def decide(self, situation: Situation) -> Proposal:
-        phase = find_first_walk if situation.trials.fell.all() else improve
-        return phase(situation, self._inputs, self._promising_rows(situation), self._design)
+        promising = self._promising_rows(situation)
+        if situation.trials.fell.all():
+            return find_first_walk(situation, self._inputs, promising, self._design)
+        return improve(situation, self._inputs, promising, self._leaps, self._design)
 
     def _promising_rows(self, situation: Situation) -> Array:
         """Drawn log-uniformly by rank: nearly all of the best, and a thinning share of the rest."""

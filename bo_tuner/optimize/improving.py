@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bo_tuner.optimize.leaps import Leaps
 from bo_tuner.optimize.models.cost import CostModel
 from bo_tuner.optimize.models.design import Design
 from bo_tuner.optimize.models.falls import FallModel
@@ -30,7 +31,7 @@ WALKS_THAT_SHOW_SAFETY = 15
 PATIENCE = 4  # trials without a gain, plus half a trial per parameter, before two trials in three look far afield
 
 
-def improve(situation: Situation, inputs: Inputs, promising: Array, design: Design) -> Proposal:
+def improve(situation: Situation, inputs: Inputs, promising: Array, leaps: Leaps | None, design: Design) -> Proposal:
     trials = modelled(situation.trials)
     costs = planned = _cost_model(inputs, trials, design)
     # A glitch that read far too low must not pass for a record that later trials fail to beat.
@@ -58,6 +59,8 @@ def improve(situation: Situation, inputs: Inputs, promising: Array, design: Desi
     # Noise drowns small steps, so the region stays as wide as the noise is loud.
     size = max(reach(believed), np.sqrt(costs.noise)) if design.trust_region and not exploring else 1.0
     point = situation.choose(*_candidates(situation, score, best, size, promising), REPEAT_PENALTY)
+    if leaps:
+        point = leaps.choose(situation, falls, point)
 
     chosen = inputs(point[None])
     cost, low, high = (float(values[0]) for values in costs.interval(chosen, noisy=True))

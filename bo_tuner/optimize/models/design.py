@@ -9,7 +9,9 @@ class Design:
     margin: bool = True  # the simulator's margin as the prior of the fall model
     gait: bool = True  # and its gait score
     luck: bool = True  # a network whose favourite rows fall is believed less, and a fall on the robot means less
+    locality: bool = True  # even then, an outcome says something of the points right beside it
     simulated_cost: bool = True  # the simulator's cost as the prior of the cost model
+    leaps: bool = True  # trials of rows that the simulator says are far cheaper than the best walk
     behaviour: bool = True  # kernels on the simulator's features
     fading: bool = True  # the hypothesis that the simulator is wrong
     progress: bool = True  # until something walks, learning from how late each fall came

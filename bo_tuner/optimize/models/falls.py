@@ -21,16 +21,17 @@ class SimulatorError(NamedTuple):
     chance: float
     offset: float
     variance: float
+    local_variance: float = 0.0  # of a part that only very near points share
 
 
 # It is close to the robot, or it is optimistic and rough.
 SIMULATOR_ERRORS = (SimulatorError(0.45, -0.5, 1.0), SimulatorError(0.45, -2.0, 6.0))
 # Or it is right on the whole, and luck decides each trial. This one's chance is scaled by the emulator's `luck`.
-LUCK = SimulatorError(2.0, -2.2, 0.05)
+LUCK = SimulatorError(2.0, -2.2, 0.05, local_variance=1.0)
 CHANCE_ALONE = 0.15  # of each hypothesis in which the simulator says nothing
 # Length scales are shares of the box's diagonal.
 LENGTHS_ALONE = (0.2, 0.5)
-LENGTH_OF_ERROR = 0.3
+LENGTH_OF_ERROR, LOCAL_LENGTH = 0.3, 0.04
 # Bounds are drawn around what is plausible, so their corners are the least likely to walk.
 EDGE_ALONE, EDGE_WITH_SIMULATOR = 1.5, 0.15
 NEAR_A_WALK = 0.04  # the RMS distance within which a walk on the robot lifts the emulator's doubt
@@ -140,11 +141,13 @@ def _without_simulator(inputs: Inputs, length: float, walking_share: float) -> H
 
 
 def _with_simulator(inputs: Inputs, relevance: Array, error: SimulatorError, design: Design) -> Hypothesis:
-    length = LogNormal(LENGTH_OF_ERROR * np.sqrt(len(inputs.space)))
+    length, local = (LogNormal(share * np.sqrt(len(inputs.space))) for share in (LENGTH_OF_ERROR, LOCAL_LENGTH))
     terms: list[Linear | Matern] = [
         Matern(inputs.position, LogNormal(error.variance), length, relevance=relevance),
         Linear(inputs.constant, LogNormal(min(error.variance, 1.0))),
     ]
+    if error.local_variance and design.locality:
+        terms.append(Matern(inputs.position, LogNormal(error.local_variance), local))
     if design.behaviour:
         terms.append(Matern(inputs.behaviour, LogNormal(error.variance / 2), LogNormal(2.5)))
         terms.append(Linear(inputs.behaviour, LogNormal(error.variance / 50)))

@@ -1,0 +1,70 @@
+"""Leaving a safe walk for a row that the simulator says is far cheaper.
+
+The emulator smooths the table's best rows away, and expected improvement knows only the spread of the costs met so
+far. So `improving` alone would stay beside a mediocre first walk.
+"""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bo_tuner.optimize.models.falls import FallModel
+from bo_tuner.optimize.models.inputs import Inputs
+from bo_tuner.optimize.situation import SAME_POINT, Situation
+from bo_tuner.optimize.strategy import Problem
+from bo_tuner.optimize.table_rows import RowValues, simulated_falls
+from bo_tuner.optimize.trials import Trials
+from bo_tuner.spec.trace import Array
+
+CHEAPEST_ROWS = 500
+# Gains are logarithms of a ratio of costs.
+LEAST_GAIN, MOST_GAIN = 0.2, 3.0
+PRICE_OF_A_FALL = 0.2  # as a gain; it doubles with each row that has fallen since the first walk
+LEAST_SHARE_OF_CHANCE = 1 / 3  # of the usual point's chance to walk, whatever the gain
+
+
+class Leaps:
+    def __init__(self, problem: Problem, inputs: Inputs) -> None:
+        """The table has costs, and `inputs` its emulator."""
+        table = problem.table
+        assert table is not None
+        assert table.cost is not None
+        assert inputs.emulator is not None
+        walked = ~simulated_falls(table)
+        self._inputs, self._sign = inputs, np.sign(np.median(table.cost[walked]))
+        self._simulated = RowValues(table.points[walked], table.cost[walked], elsewhere=np.nan)
+        self._quantiles = np.sort(inputs.emulator.row_outputs[walked, 1]), np.sort(table.cost[walked])
+        rows = problem.offered_rows[walked[problem.offered_rows]]
+        self._points = table.points[rows[np.argsort(table.cost[rows], kind="stable")[:CHEAPEST_ROWS]]]
+
+    def choose(self, situation: Situation, falls: FallModel | None, usual: Array) -> Array:
+        """A row that is worth its risk, or else the `usual` point."""
+        if len(situation.pending):  # one may be a leap, whose outcome decides on the next
+            return usual
+        trials, points = situation.trials, self._points[situation.inside(self._points)]
+        gains = self._logs(trials.walks.costs.min()) - self._logs(self._simulated(points)) - self._bias(trials.walks)
+        points, gains = points[gains > LEAST_GAIN], np.minimum(gains[gains > LEAST_GAIN], MOST_GAIN)
+        if not len(points):
+            return usual
+        rows = self._inputs(np.vstack([usual, points]))
+        (usual_chance,), chances = np.split(falls.walk_chance(rows) if falls else np.ones(len(rows)), [1])
+        is_new = cdist(points, np.vstack([trials.points, situation.skipped]), "chebyshev").min(axis=1) > SAME_POINT
+        worth = is_new * (chances > LEAST_SHARE_OF_CHANCE * usual_chance) * gains * chances / (1 - chances + 1e-9)
+        since = trials[int(trials.fell.argmin()) :]
+        fallen_rows = np.count_nonzero(since.fell & np.isfinite(self._simulated(since.points)))
+        return situation.allowed(points[worth.argmax()]) if worth.max() * 0.5**fallen_rows > PRICE_OF_A_FALL else usual
+
+    def _bias(self, walks: Trials) -> float:
+        """How much dearer the robot was than the simulator, so each leap that disappoints shrinks the next one's gain.
+
+        Later walks off the table were chosen for being cheap on the robot, and do not count.
+        """
+        simulated = self._simulated(walks.points)
+        if np.isnan(simulated[0]):
+            simulated[0] = np.interp(self._inputs(walks.points[:1])[0, self._inputs.cost.start], *self._quantiles)
+        known = np.isfinite(simulated)
+        return float(np.mean(self._logs(walks.costs[known]) - self._logs(simulated[known])))
+
+    def _logs(self, costs: Array) -> Array:
+        """They rise with the cost. NaN, which rules a leap out, for a cost at zero or across it from the table's."""
+        sizes = self._sign * costs
+        return np.asarray(self._sign * np.log(np.where(sizes > 0, sizes, np.nan)))
