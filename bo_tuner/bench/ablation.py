@@ -49,7 +49,7 @@ def on_plants(overrides: Sequence[str]) -> Benchmark:
         for plant in ("cartpole", "quadrotor", "arm")
         for simulator in ("good", "biased", "misleading", "none")
     ]
-    parts = ("fall_model", "margin", "simulated_cost", "behaviour", "fading", "progress")
+    parts = ("fall_model", "margin", "simulated_cost", "behaviour", "fading", "progress", "trust_region")
     return Benchmark(tasks, _variants(*parts), runs=30, report=report)
 
 
@@ -62,7 +62,7 @@ def on_muscles(overrides: Sequence[str]) -> Benchmark:
     """The parts that act after the first walk, on the 16-D and 50-D controllers."""
     short = ["optimizer.trials=20", *overrides]
     tasks = [*neuromuscular(short).tasks, *virtual_neuromuscular(short).tasks]
-    return Benchmark(tasks, _variants("leaps", "locality"), runs=20, report=report)
+    return Benchmark(tasks, _variants("leaps", "locality"), runs=50, report=report)
 
 
 def on_functions(overrides: Sequence[str]) -> Benchmark:
