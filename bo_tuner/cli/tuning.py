@@ -85,6 +85,7 @@ def confirm(
 def _run(config: StudyConfig, folder: Path, namespace: str, domain: int | None, remote_guard: bool) -> None:
     from bo_tuner.ros.environment import private_domain, require_ros
     from bo_tuner.ros.launching import node_names, run_nodes
+    from bo_tuner.ros.transport import allow_shared_memory, avoid_shared_memory
     from bo_tuner.study.resolving import check_runnable
     from bo_tuner.study.store import read_study
 
@@ -92,6 +93,7 @@ def _run(config: StudyConfig, folder: Path, namespace: str, domain: int | None, 
     check_runnable(config)
     if domain is not None and not config.simulated:
         raise InputError("--domain is for simulated studies. A robot's domain is ROS_DOMAIN_ID")
+    (allow_shared_memory if config.simulated else avoid_shared_memory)()
     with ExitStack() as held:
         held.enter_context(lock(folder / ".run.lock"))
         if _prepare(config, folder, namespace):

@@ -17,6 +17,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from bo_tuner.ros.spinner import Spinner
+from bo_tuner.ros.transport import avoid_shared_memory
 from bo_tuner.spec.assignment import NAMESPACE
 from bo_tuner.spec.console import show_log, warn
 from bo_tuner.spec.errors import BoTunerError, InputError, exit_code, missing_module
@@ -60,6 +61,7 @@ def run_node(
 ) -> NoReturn:
     """A node's `main`. `serve` returns once `lifetime.over`, or when its work is done."""
     show_log()
+    avoid_shared_memory()
     lifetime, code = Lifetime(), 0
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     try:

@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+import psutil
 import pytest
 from support.hardware import ENDLESS_WALK, in_mid_stride, tapped_stand_in
 from support.ros import JointState, bo_tuner, rclpy
@@ -30,6 +31,21 @@ def counted_trial(lab, tap, disturb, reason=""):
         if (trial := lab.await_end(trial_id)).state == "done" and reason in trial.reason:
             return trial
     raise AssertionError(lab.describe())
+
+
+def listens_on_shared_memory(process):
+    """Fast DDS keeps a lock file open for each such port."""
+    return any("fastrtps_port" in file.path and file.path.endswith("_el") for file in process.open_files())
+
+
+def test_no_node_beside_a_robot_can_block_its_publishers_through_shared_memory(lab, tap):
+    if not listens_on_shared_memory(psutil.Process()):
+        pytest.skip("this ROS 2 installation does not use Fast DDS over shared memory")
+    tuner = lab.run("atrias_5d", *ENDLESS_WALK)
+    in_mid_stride(lab, tap)
+    nodes = tuner.nodes() | {"stand_in": psutil.Process(lab.runs[0].process.pid)}
+    assert {"controller", "guard", "trial_manager"} < set(nodes)
+    assert [name for name, node in nodes.items() if listens_on_shared_memory(node)] == []
 
 
 def test_bad_state_gets_zero_and_a_stop_or_a_fall_gets_damping(lab, tap):
