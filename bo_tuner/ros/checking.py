@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
@@ -77,6 +78,7 @@ class LiveCheck:
         if config.robot:
             self._steps["hardware.commands"] = CommandFormat(config, load_robot(config).motors, namespace).zero_step()
         self._nodes = users_nodes(config, namespace)
+        self._gaps: defaultdict[str, list[int]] = defaultdict(list)  # ns between arrivals, by topic
 
     def findings(self) -> Iterator[Finding]:
         self._listen()
@@ -112,6 +114,9 @@ class LiveCheck:
         while time.monotonic() < min(give_up_at + LISTENING, done_at):
             self._spinner.spin(0.02)
             self._feeds.poll()
+            # A topic remembers only 10 ms at 1 kHz, and one busy moment must not pass for a slow driver.
+            for topic in self._feeds.signals.topics.values():
+                self._gaps[topic.name] += [later[1] - earlier[1] for earlier, later in pairwise(topic.recent)]
             missing = self._link.unreachable(self._nodes) or self._feeds.signals.unready() or self._feeds.unready()
             if (
                 not missing
@@ -197,8 +202,7 @@ class LiveCheck:
                 hint = nearest(topic.name, dict(self._node.get_topic_names_and_types()))
                 problem = f"nothing publishes {topic.name}. {hint}"
             return Finding("error" if problem else "ok", key, problem or f"{topic.name} is quiet now, as it may be")
-        period = statistics.median(later[1] - earlier[1] for earlier, later in pairwise(topic.recent)) / SECOND
-        rate = 1 / max(period, 1e-6)
+        rate = 1 / max(statistics.median(self._gaps[topic.name]) / SECOND, 1e-6)
         if rules.clock == "wall" and topic.recent[-1][0] < WALL_STAMPS_BEGIN and self._node.count_publishers("/clock"):
             return Finding("error", "trial.clock", f"{topic.name} is stamped with simulated time: set trial.clock: sim")
         if key == "hardware.joint_states" and rate < LOWEST_DRIVER_RATE:
