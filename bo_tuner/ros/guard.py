@@ -66,6 +66,8 @@ class GuardNode:
 
     def _lacks(self, orders: Orders | None) -> str:
         if orders is None:
+            if (zero := self._heartbeat.zero_torque) and not self._link.reaches(zero):
+                return self._link.absence(zero)
             return self._link.unreachable(self._heartbeat.nodes, self._heartbeat.actions)
         try:
             for step in [*orders.on_stop, *([Step(publish=orders.target)] if orders.target else [])]:

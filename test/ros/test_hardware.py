@@ -6,7 +6,7 @@ import numpy as np
 import psutil
 import pytest
 from support.hardware import ENDLESS_WALK, in_mid_stride, tapped_stand_in
-from support.ros import JointState, bo_tuner, rclpy
+from support.ros import COMMAND, JointState, bo_tuner, rclpy
 
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.joints import CommandFormat
@@ -46,6 +46,19 @@ def test_no_node_beside_a_robot_can_block_its_publishers_through_shared_memory(l
     nodes = tuner.nodes() | {"stand_in": psutil.Process(lab.runs[0].process.pid)}
     assert {"controller", "guard", "trial_manager"} < set(nodes)
     assert [name for name, node in nodes.items() if listens_on_shared_memory(node)] == []
+
+
+def test_no_trial_starts_once_no_driver_takes_the_commands(lab):
+    unheard = ["--set", "hardware.commands=/unheard"]
+    lab.spawn(*COMMAND, "stand-in", "atrias_5d")
+    listener = rclpy.node.Node("forward", context=lab.context)
+    listener.create_subscription(JointState, "/unheard", lambda message: None, 1, raw=True)
+    lab.add(listener)
+    lab.run("atrias_5d", *ENDLESS_WALK, *unheard)
+    lab.await_state("awaiting the operator")
+    lab.remove(listener)
+    lab.until(lambda: lab.status.problem and "/unheard" in lab.status.awaiting)
+    assert not lab.trigger("start").success
 
 
 def test_bad_state_gets_zero_and_a_stop_or_a_fall_gets_damping(lab, tap):

@@ -38,12 +38,14 @@ def tapped_stand_in(lab):
 
 
 def in_mid_stride(lab, tap):
-    """Stand the robot up and start it. A stall of a busy machine may end a trial early, so it may take a few."""
+    """Stand the robot up and start it. It may take a few: a stall of a busy machine can end a trial early, and the
+    tap counts as a driver before the stand-in has found the controller."""
     for _ in range(5):
         tap.fault = None
         lab.call("/stand_in/reset")
         trial_id = lab.start()
         lab.until(lambda trial_id=trial_id: lab.status.trial_id != trial_id or lab.status.seconds > 0.3)
-        if lab.status.trial_id == trial_id and tap.holds == "policy":
+        if lab.status.trial_id == trial_id and tap.holds == "policy" and tap.moving:
             return trial_id
+        lab.command("discard", trial_id)
     raise AssertionError(lab.describe())
