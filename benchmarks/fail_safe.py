@@ -21,6 +21,8 @@ Delays = Iterator[tuple[str, float]]
 def our_controller(lab: Lab, repeats: int) -> Delays:
     with tapped_stand_in(lab) as tap:
         tuner = lab.run("atrias_5d", *ENDLESS_WALK)
+        lab.await_state("awaiting the operator")
+        lab.trigger("stop")  # so that no delay includes finding the service
 
         def delay(cause: Callable[[], object], wanted: str) -> float:
             in_mid_stride(lab, tap)

@@ -4,11 +4,13 @@ PYTHONPATH=test python benchmarks/real_time.py STUDY [--seconds 60] [--no-priori
 """
 
 import argparse
+import contextlib
 import json
 import os
 import struct
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from support.ros import COMMAND, JointState, Lab, open_lab
 
 from bo_tuner.control.controller import make_controller
 from bo_tuner.robots.registry import load_robot
-from bo_tuner.ros.runtime import LOSSLESS, ros_node
+from bo_tuner.ros.runtime import ANY_PUBLISHER, Priority, ros_node
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.study.resolving import load_study
 
@@ -50,6 +52,15 @@ def cpu_seconds(process: psutil.Process) -> float:
     return float(sum(process.cpu_times()[:2]))
 
 
+def hurry_dds_threads() -> None:
+    """Nothing is sent twice, so a probe that starves would see only the quiet moments."""
+    ours = {thread.native_id for thread in threading.enumerate()}
+    for thread in psutil.Process().threads():
+        if thread.id not in ours:
+            with contextlib.suppress(PermissionError):
+                os.sched_setscheduler(thread.id, os.SCHED_FIFO, os.sched_param(Priority.GUARD))
+
+
 def measure(lab: Lab, study: str, seconds: float, prefix: list[str]) -> dict[str, float]:
     config = load_study(study)
     defaults = make_controller(config, load_robot(config)).defaults
@@ -71,7 +82,8 @@ def measure(lab: Lab, study: str, seconds: float, prefix: list[str]) -> dict[str
     sent: dict[str, dict[bytes, int]] = {name: {} for name in topics}
     cpu, windows = dict.fromkeys(processes, 0.0), []
     with ros_node("probe") as node:
-        inboxes = {name: Inbox(node, JointState, topic, LOSSLESS, raw=True) for name, topic in topics.items()}
+        inboxes = {name: Inbox(node, JointState, topic, ANY_PUBLISHER, raw=True) for name, topic in topics.items()}
+        hurry_dds_threads()
         time.sleep(3.0)
         while sum(end - start for start, end in windows) < seconds * 1e9:
             lab.call("/stand_in/reset")

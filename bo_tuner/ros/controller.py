@@ -30,7 +30,7 @@ from bo_tuner.spec.topics import state_topic
 from bo_tuner.study.store import read_study
 
 SERVE_PERIOD = 0.004  # s between looks at the services and the target
-COMMANDS_KEPT = 200  # for the recorder; a driver subscribes with depth 1
+COMMANDS_KEPT = 200  # in lock-step, for the recorder
 ZEROS_AT_EXIT = 5
 
 
@@ -41,7 +41,9 @@ class ControllerNode(ABC):
         self.controller = make_controller(config, self.robot)
         self.order = JointOrder(self.robot.joints)
         self.commands = CommandFormat(config, self.robot.motors, node.get_namespace())
-        self.publisher = node.create_publisher(self.commands.kind, self.commands.topic, COMMANDS_KEPT)
+        # On a real clock, resending old commands to a listener that lags would cost the ticks their time.
+        kept = COMMANDS_KEPT if config.simulated else 1
+        self.publisher = node.create_publisher(self.commands.kind, self.commands.topic, kept)
         self.states = Inbox(node, JointState, state_topic(config, node.get_namespace()), LATEST)
         self.run = ""
         self._health, self._health_due = node.create_publisher(String, "~/health", LATEST), 0.0

@@ -16,7 +16,7 @@ from bo_tuner.ros.interfaces import import_type
 from bo_tuner.ros.joints import TICK
 from bo_tuner.ros.link import nearest, node_of
 from bo_tuner.ros.messages import nanoseconds
-from bo_tuner.ros.runtime import LOSSLESS
+from bo_tuner.ros.runtime import ANY_PUBLISHER, LOSSLESS
 from bo_tuner.ros.spinner import Inbox, Received
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError
@@ -25,7 +25,6 @@ from bo_tuner.supervise.signals import JUMP, SECOND, Signals, Topic, describe_to
 
 LOOK_UP_PERIOD = 0.2  # s
 LOCK_STEP_SILENCE = 30.0  # s; a busy machine only slows a lock-step trial down
-ANY_PUBLISHER = QoSProfile(depth=LOSSLESS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class Feeds:

@@ -16,7 +16,7 @@ from bo_tuner.analysis.recording import Recording
 from bo_tuner.analysis.topics import Topics
 from bo_tuner.ros.channels import describe_channel
 from bo_tuner.ros.interfaces import import_type
-from bo_tuner.ros.runtime import LOSSLESS, Priority, Process, ask_for_real_time, run_node
+from bo_tuner.ros.runtime import ANY_PUBLISHER, LOSSLESS, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
@@ -29,7 +29,6 @@ DISCOVERY = 1.0  # s for the robot's topics to be found before the first trial m
 LONGEST_DISCOVERY = 7.0  # s; nodes that start together can take some 3 s to find each other
 LAST_WORDS = 0.1  # s for messages that are still under way at the end
 ALL_LATCHED = QoSProfile(depth=LOSSLESS.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-ANY_PUBLISHER = QoSProfile(depth=LOSSLESS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class Tap:

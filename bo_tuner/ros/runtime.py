@@ -26,6 +26,7 @@ from bo_tuner.spec.lifetime import Lifetime
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears any publisher, and never queues
 LOSSLESS = QoSProfile(depth=5000)
+ANY_PUBLISHER = QoSProfile(depth=LOSSLESS.depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class Process(Spinner):

@@ -24,7 +24,8 @@ PATIENCE = 0.005  # s without a command, after which the services are served
 class SensorPublisher:
     def __init__(self, process: Process, config: StudyConfig, namespace: str) -> None:
         self._message = JointState(name=list(load_robot(config).joints))
-        self._publisher = process.node.create_publisher(JointState, state_topic(config, namespace), LOSSLESS)
+        kept = LOSSLESS if config.simulated else 1  # as a real driver does
+        self._publisher = process.node.create_publisher(JointState, state_topic(config, namespace), kept)
 
     def publish(self, plant: Plant, now: int) -> None:
         message = self._message

@@ -9,7 +9,7 @@ import time
 import numpy as np
 from sensor_msgs.msg import JointState
 
-from bo_tuner.ros.runtime import LATEST, Priority, ros_node
+from bo_tuner.ros.runtime import ANY_PUBLISHER, LATEST, Priority, ros_node
 from bo_tuner.ros.spinner import Inbox, Spinner
 
 DRIVER_STATES = "/driver/joint_states"
@@ -20,6 +20,7 @@ class Tap(threading.Thread):
         super().__init__()
         self._robot, self._velocities, self.running = robot, {}, True
         self.fault = self.holds = None
+        self.moving = False
         self.changed_at = self.spoilt_at = 0  # ns
 
     def run(self):
@@ -27,8 +28,8 @@ class Tap(threading.Thread):
             os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(Priority.DRIVER))
         with ros_node("tap", "/") as node:
             spinner, states = Spinner(node), Inbox(node, JointState, DRIVER_STATES, LATEST)
-            commands = Inbox(node, JointState, "/bo_tuner/joint_commands", 100)
-            publisher = node.create_publisher(JointState, "/bo_tuner/joint_states", 10)
+            commands = Inbox(node, JointState, "/bo_tuner/joint_commands", ANY_PUBLISHER)
+            publisher = node.create_publisher(JointState, "/bo_tuner/joint_states", 1)
             while self.running:
                 if received := spinner.await_message(states, 0.01):
                     self._pass_on(received.message, publisher)
@@ -36,7 +37,7 @@ class Tap(threading.Thread):
                     self._classify(command)
 
     def _pass_on(self, state, publisher):
-        fault = self.fault
+        fault, self.moving = self.fault, any(state.velocity)
         self.spoilt_at = self.spoilt_at or time.time_ns() if fault else 0
         if fault == "nan":
             state.velocity[0] = math.nan
