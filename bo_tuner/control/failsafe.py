@@ -45,6 +45,9 @@ class FailSafe:
         """The torques for rows of position, velocity and effort."""
         if not np.isfinite(state.sum()):
             return self.fail("the joint state is not finite")
+        if self.mode == "running" and now - self._state_at > STALE_AFTER:
+            # We hung, and the guard may have cut the torques meanwhile.
+            self.mode, self.fault = "damping", f"it stalled for {now - self._state_at:.2f} s"
         self._state_at = now
         if self.mode == "running" and now - self._target_at > MANAGER_SILENCE:
             self.mode, self.fault = "damping", "the trial manager fell silent"

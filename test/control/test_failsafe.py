@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+
+from bo_tuner.control.controller import make_controller
+from bo_tuner.control.failsafe import FailSafe
+from bo_tuner.robots.registry import load_robot, make_plant
+from bo_tuner.study.resolving import load_study
+
+
+@pytest.mark.parametrize(("pause", "mode"), [(0.02, "running"), (0.1, "damping")])
+def test_the_policy_does_not_resume_after_a_hang_long_enough_for_the_guard_to_act(pause, mode):
+    config = load_study("atrias_5d")
+    robot, plant = load_robot(config), make_plant(config)
+    plant.reset(0)
+    state, controller = np.array(plant.sense()), make_controller(config, robot)
+    safety = FailSafe(controller, len(robot.motors))
+    safety.hear_state(state, 1.0)
+    assert safety.start(controller.defaults, 1.0)
+
+    for now in (1.0 + pause, 1.001 + pause):
+        safety.hear_target(0.3, now)
+        torques = safety.hear_state(state, now)
+        assert safety.mode == mode
+        assert np.array_equal(torques, controller.damp(state[0], state[1])) == (mode == "damping")
+    assert ("stalled" in safety.fault) == (mode == "damping")
