@@ -7,7 +7,6 @@ import argparse
 import contextlib
 import json
 import os
-import struct
 import sys
 import tempfile
 import threading
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import psutil
 from support.ros import COMMAND, JointState, Lab, open_lab
+from support.tap import STAMP
 
 from bo_tuner.control.controller import make_controller
 from bo_tuner.robots.registry import load_robot
@@ -94,7 +94,7 @@ def measure(lab: Lab, study: str, seconds: float, prefix: list[str]) -> dict[str
             while lab.status.state == "running" and time.time_ns() - start < left:
                 time.sleep(0.2)
                 for name, inbox in inboxes.items():
-                    sent[name] |= {struct.unpack_from("8s", raw, 4)[0]: when for raw, when, _ in inbox.drain()}
+                    sent[name] |= {raw[STAMP]: when for raw, when, _ in inbox.drain()}
             windows.append((start, time.time_ns()))
             cpu = {name: cpu[name] + cpu_seconds(process) - before[name] for name, process in processes.items()}
     last = max(sent["state"].values()) - 20 * TICK
