@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 NODES = ("optimizer", "trial_manager", "controller", "simulator", "guard", "recorder", "dashboard")
 ROS_WHEELS = ("rclpy[fastrtps]", "std-srvs", "sensor-msgs", "nav-msgs", "diagnostic-msgs", "rosgraph-msgs")
 HAS_ROS_WHEELS = "sys_platform == 'linux' and platform_machine == 'x86_64'"
-DATA_SUFFIXES = ("urdf", "sdf", "xml", "yaml", "csv", "html", "css", "js")
+DATA_SUFFIXES = ("urdf", "sdf", "yaml", "csv", "html", "css", "js")
 
 scripts = ["bo-tuner = bo_tuner.cli.app:main"]
 data_files = [

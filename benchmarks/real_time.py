@@ -94,7 +94,7 @@ def measure(lab: Lab, study: str, seconds: float, prefix: list[str]) -> dict[str
             while lab.status.state == "running" and time.time_ns() - start < left:
                 time.sleep(0.2)
                 for name, inbox in inboxes.items():
-                    sent[name] |= {raw[STAMP]: when for raw, when, _ in inbox.drain()}
+                    sent[name] |= {raw[STAMP]: when for raw, when, *_ in inbox.drain()}
             windows.append((start, time.time_ns()))
             cpu = {name: cpu[name] + cpu_seconds(process) - before[name] for name, process in processes.items()}
     last = max(sent["state"].values()) - 20 * TICK

@@ -1,26 +1,24 @@
 """A trial's signals from the robot's own topics, for a bag that has no `trace` or a signal that it lacks."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from bo_tuner.analysis.bags.messages import Message
 from bo_tuner.analysis.recorded import RecordedTrial
 from bo_tuner.analysis.sketch import SECOND
 from bo_tuner.analysis.topics import CLOCK_TOPIC, Topics
 from bo_tuner.measure.joint_order import JointOrder
-from bo_tuner.measure.messages import Reader, header_stamp, readers_by_topic
+from bo_tuner.measure.messages import Reader, header_stamp
 from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.trace import Trace
 from bo_tuner.supervise.rig import RigError
-from bo_tuner.supervise.signals import Signals, Topic, describe_topic
+from bo_tuner.supervise.signals import Signals
+from bo_tuner.supervise.topics import Sample, Topic, measured_topics
 
 OVERRUN = SECOND // 20  # read past the trial's end, as the trial manager does
-
-Sample = tuple[int, int | None, Sequence[float]]  # arrival by the trial's clock, stamp, values
 
 
 class UnknownError(Exception):
@@ -33,10 +31,9 @@ def raw_signals(trial: RecordedTrial, topics: Topics, names: Collection[str] | N
         raise UnknownError("the bag has no result, which says when the trial began")
     source, config = _Source(trial, topics, trial.result.first_stamp, trial.result.last_stamp), topics.config
     parts = []
-    for topic, readers in readers_by_topic(config.trial).items():
+    for topic, readers in measured_topics(config).items():
         if wanted := {name: reader for name, reader in readers.items() if names is None or name in names}:
-            held = describe_topic(config, topic, list(readers)).held
-            parts.append(source.read_fields(Topic(topic, list(wanted), held=held), wanted))
+            parts.append(source.read_fields(replace(topic, signals=list(wanted)), wanted))
     if topics.joint_states and (names is None or not {name for part in parts for name in part} >= set(names)):
         parts.append(source.read_joints(topics.joint_states))
     return Trace.join(parts)
@@ -46,7 +43,6 @@ class _Source:
     def __init__(self, trial: RecordedTrial, topics: Topics, first: int, last: int) -> None:
         self._trial, self._config, self._first, self._last = trial, topics.config, first, last
         self._by_wall = not self._config.simulated and (self._config.trial.clock == "wall" or bool(self._config.robot))
-        self._clock: Callable[[int], int] | None = None
 
     def read_fields(self, topic: Topic, readers: dict[str, Reader]) -> Trace:
         # A value that stands may have been sent long before.
@@ -55,12 +51,15 @@ class _Source:
         for message in self._trial.bag.messages(topic.name.__eq__, start, self._trial.end):
             content = message.decode()
             try:
-                samples.append((*self._moments(message, content), [read(content) for read in readers.values()]))
+                values = [read(content) for read in readers.values()]
+                # A value that stands opens a bag, at another time than that of its arrival.
+                sent = 0 if topic.held and message.arrived <= self._first else message.sent
+                samples.append(Sample(values, message.arrived, header_stamp(content), sent))
             except InputError as error:  # it may be another publisher's, of other joints
                 problem = str(error)
         if problem and not samples:
             raise InputError(f"{self._config.source.label}: trial.signals: {topic.name}: {problem}")
-        return self._as_trace(topic, samples)
+        return self._as_trace(topic, samples, None if self._by_wall else self._sim_clock())
 
     def read_joints(self, name: str) -> Trace:
         from bo_tuner.robots.registry import load_robot
@@ -79,17 +78,11 @@ class _Source:
                     raise UnknownError(f"{name}: {error}") from None
                 moments.append((arrival, stamp))
         values = np.column_stack(list(robot.observe(*np.stack(rows, axis=1)).values())).tolist() if rows else []
-        samples = [(*moment, row) for moment, row in zip(moments, values, strict=True)]
-        return self._as_trace(Topic(name, robot.signal_names), samples)
-
-    def _moments(self, message: Message, content: Any) -> tuple[int, int | None]:
-        stamp = header_stamp(content)
-        if self._by_wall:
-            return message.arrived, stamp
-        self._clock = self._clock or self._sim_clock()
-        arrival = self._clock(message.arrived)
-        by_wall = stamp and abs(stamp - message.arrived) < SECOND < abs(stamp - arrival)
-        return arrival, None if by_wall else stamp
+        samples = [
+            Sample(row, arrival, None if lock_step else stamp)
+            for (arrival, stamp), row in zip(moments, values, strict=True)
+        ]
+        return self._as_trace(Topic(name, robot.signal_names), samples, int if lock_step else None)
 
     def _sim_clock(self) -> Callable[[int], int]:
         """From arrival to simulated time. A reset may set that back, so only the run that spans the trial counts."""
@@ -109,25 +102,25 @@ class _Source:
 
         return at
 
-    def _as_trace(self, topic: Topic, samples: Iterable[Sample]) -> Trace:
+    def _as_trace(self, topic: Topic, samples: Iterable[Sample], from_wall: Callable[[int], int] | None) -> Trace:
         """By the trial manager's own code, on a clock that follows the samples."""
-        now = 0
-        signals = Signals(
-            [topic], lambda: self._first, lambda: now / SECOND, self._config.trial.silence, self._config.simulated
-        )
+        now, config = 0, self._config
+        signals = Signals([topic], config.trial, lambda: self._first, lambda: now / SECOND, from_wall, config.simulated)
+        signals.watch({})
         try:
-            for arrival, stamp, values in samples:
+            for sample in samples:
+                arrival = signals.from_wall(sample.arrived)
                 if arrival > self._last + OVERRUN:
                     break
                 if signals.origin is None and arrival > self._first:
                     now = self._first
-                    signals.begin()
+                    signals.begin(self._first)
                 now = arrival
+                signals.add(topic, sample)
                 if signals.origin is not None and now <= self._last:
                     signals.check()
-                signals.add(topic.name, stamp, arrival, values)
             if signals.origin is None:
-                signals.begin()
+                signals.begin(self._first)
         except RigError as error:
             raise UnknownError(f"in the bag, {error}") from None
         trace = signals.take()

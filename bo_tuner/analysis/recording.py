@@ -13,6 +13,7 @@ from bo_tuner.analysis.sketch import ATTACHMENT, SECOND, Sketcher, encode_sketch
 from bo_tuner.analysis.topics import UNDER_WAY, UNREADABLE, Topics, bag_folder, statuses, trace_chunk
 from bo_tuner.spec import wire
 from bo_tuner.spec.console import log
+from bo_tuner.spec.folders import HeldFolder
 
 LEAD_IN = SECOND // 2  # recorded before a trial is known to have begun
 TAIL = SECOND  # recorded after it has stopped
@@ -25,7 +26,7 @@ DISK_RESERVE = 256 * 2**20  # bytes that are left for the store, or a quarter of
 class TrialBag:
     """A bag that gives up, with a warning, when the disk is short or fails."""
 
-    def __init__(self, folder: Path, topics: Topics, trial_id: int) -> None:
+    def __init__(self, folder: HeldFolder, topics: Topics, trial_id: int) -> None:
         self._folder, self._trial_id, self._joint_states = folder, trial_id, topics.joint_states
         self._writer: BagWriter | None = None
         self.sketcher = Sketcher(by_stamp=topics.config.simulated)
@@ -34,7 +35,7 @@ class TrialBag:
         try:
             self._check_space()
             custom_data = {"bo_tuner_version": __version__, "bo_tuner_format": str(wire.WIRE_FORMAT)}
-            self._writer = BagWriter(bag_folder(folder, trial_id), custom_data)
+            self._writer = BagWriter(bag_folder(folder.path, trial_id), custom_data)
         except OSError as error:
             self._give_up(error)
 
@@ -69,9 +70,11 @@ class TrialBag:
             self._give_up(error)
 
     def _check_space(self) -> None:
-        total, _, free = shutil.disk_usage(self._folder)
+        total, _, free = shutil.disk_usage(self._folder.path)
         if free < min(DISK_RESERVE, total // 4):
-            raise OSError(f"only {free / 2**20:.0f} MiB are free in {self._folder}, and they are kept for the store")
+            raise OSError(
+                f"only {free / 2**20:.0f} MiB are free in {self._folder.path}, and they are kept for the store"
+            )
 
     def _give_up(self, error: OSError) -> None:
         extent = "is recorded only in part" if self._writer else "is not recorded"
@@ -86,7 +89,7 @@ class Recording:
     """Times are by the wall clock, in ns. Messages that name a trial go to its bag, and others to the current one."""
 
     def __init__(self, folder: Path, uuid: str, topics: Topics) -> None:
-        self._folder, self._uuid, self._topics = folder, uuid, topics
+        self._folder, self._uuid, self._topics = HeldFolder(folder), uuid, topics
         self._bags: dict[int, TrialBag] = {}
         self._current: TrialBag | None = None
         self._current_until: int | None = None  # None while its trial is under way

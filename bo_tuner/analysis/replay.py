@@ -12,11 +12,9 @@ from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log, progress_bar
 from bo_tuner.spec.errors import BoTunerError
 from bo_tuner.spec.loading import override_config
-from bo_tuner.spec.trial import Trial
+from bo_tuner.spec.trial import CORRECTED, Trial
 from bo_tuner.study.listing import short
 from bo_tuner.study.store import STORE_FILE, read_study
-
-CORRECTED = "corrected by the operator"
 
 
 def changed_study(records: Records, overrides: Sequence[str]) -> StudyConfig:

@@ -10,8 +10,7 @@ from bo_tuner.spec import wire
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.topics import command_topic, state_topic
 from bo_tuner.spec.trace import Trace
-from bo_tuner.spec.trial_section import STEP_LISTS
-from bo_tuner.supervise.signals import describe_topic
+from bo_tuner.supervise.topics import measured_topics
 
 BAGS_FOLDER = "bags"
 CLOCK_TOPIC = "/clock"
@@ -35,11 +34,14 @@ class Topics:
     @property
     def always_there(self) -> list[str]:
         """Those that have a message before any trial starts."""
-        measured = [
-            describe_topic(self.config, name, list(of)) for name, of in readers_by_topic(self.config.trial).items()
-        ]
-        flowing = [self.joint_states, *(topic.name for topic in measured if topic.needed_before_start)]
+        needed = [topic.name for topic in measured_topics(self.config) if topic.needed_before_start]
+        flowing = [self.joint_states, *dict.fromkeys(needed)]
         return [*map(self.own, ("study", "proposal", "status")), *filter(None, flowing)]
+
+    @property
+    def commanded(self) -> list[str]:
+        """Those on which the trial manager tells the robot what to do."""
+        return [] if self.config.simulated else self.config.trial.commanded
 
     @property
     def of_the_robot(self) -> list[str]:
@@ -51,8 +53,7 @@ class Topics:
             topics += map(self.own, ("target", "robot_description", "controller/health"))
         if config.simulated or rules.clock == "sim":
             topics += [CLOCK_TOPIC]
-        if not config.simulated:
-            topics += [rules.target, *(step.publish for key in STEP_LISTS for step in getattr(rules, key))]
+        topics += self.commanded
         if rules.chosen_cost == "external":
             topics += [self.own("cost")]
         return [topic for topic in dict.fromkeys(topics) if topic]

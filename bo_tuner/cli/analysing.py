@@ -9,7 +9,7 @@ from bo_tuner.cli.options import Format, OutputFormat, Sets
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.trial import Outcome, Trial
+from bo_tuner.spec.trial import Trial
 
 if TYPE_CHECKING:
     from bo_tuner.analysis.recorded import Records
@@ -74,8 +74,7 @@ def _carry(records: "Records", trials: list[Trial], config: StudyConfig, folder:
 
     if (folder / STORE_FILE).exists() and read_study(folder).uuid == records.uuid:
         raise InputError(f"--into {folder}: these trials are that study's own. Name a new folder")
-    done = [(t.parameters, Outcome(t.cost, bool(t.fell), t.metrics, t.reason)) for t in trials if t.state == "done"]
-    added = carry_trials(records.config, done, config, folder)
+    added = carry_trials(records.uuid, records.config, trials, config, folder)
     log.info(
         "Added %d of %d trials to %s. `bo-tuner run` with the same rules goes on there.", added, len(trials), folder
     )
@@ -94,5 +93,7 @@ def report(
     target = out or folders[0] / "report.html"
     if target.is_dir():
         raise InputError(f"--out {target}: this is a folder; name a file, such as {target / 'report.html'}")
+    if target.exists() and target.stat().st_size and target.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {target}: this file exists and is no report. Name one that ends in .html")
     write_durably(target, build_report(folders, patient).encode())
     print(target)

@@ -77,7 +77,7 @@ def check_live(config: StudyConfig, namespace: str, show_all: bool) -> None:
     from bo_tuner.ros.runtime import ros_node
 
     log.info("Checking the robot. Nothing moves.")
-    with ros_node("check", namespace) as node:
+    with ros_node("check", namespace, beside_robot=True) as node:
         findings = list(LiveCheck(node, config, namespace.rstrip("/")).findings())
     for level, key, text in findings:
         if show_all and level != "error":

@@ -8,7 +8,7 @@ import typer
 from bo_tuner.cli.options import Folder, Format, Out, OutputFormat, Sets, StudyName
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import BoTunerError, InputError
-from bo_tuner.spec.trial import Outcome
+from bo_tuner.spec.trial import CORRECTED
 from bo_tuner.study.listing import format_trials, short, trial_line
 from bo_tuner.study.store import StoredStudy, read_study
 
@@ -78,7 +78,7 @@ def correct(
         raise InputError("give one of --fell, --cost and --void, or a --note")
     with Study.open(folder) as study:
         if void:
-            study.void(trial, "corrected by the operator")
+            study.void(trial, CORRECTED)
         elif verdicts:
             study.correct(trial, fell=fell, cost=cost)
         if note is not None:
@@ -98,6 +98,6 @@ def carry(
     from bo_tuner.study.resolving import load_study
 
     old = read_study(folder)
-    done = [(t.parameters, Outcome(t.cost, bool(t.fell), t.metrics, t.reason)) for t in old.trials if t.state == "done"]
     config = load_study(study_name, sets or [])
-    log.info("Carried %d of %d trials into %s.", carry_trials(old.config, done, config, out), len(done), out)
+    added = carry_trials(old.uuid, old.config, old.trials, config, out)
+    log.info("Carried %d of %d trials into %s.", added, sum(trial.state == "done" for trial in old.trials), out)

@@ -14,8 +14,9 @@ from bo_tuner.spec.assignment import NAMESPACE
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.folders import lock
+from bo_tuner.spec.folders import HeldFolder, lock
 from bo_tuner.spec.lifetime import Lifetime
+from bo_tuner.spec.relay import relayed_output
 
 commands = typer.Typer()
 
@@ -83,9 +84,8 @@ def confirm(
 
 
 def _run(config: StudyConfig, folder: Path, namespace: str, domain: int | None, remote_guard: bool) -> None:
-    from bo_tuner.ros.environment import private_domain, require_ros
+    from bo_tuner.ros.environment import mark_simulated, private_domain, require_ros
     from bo_tuner.ros.launching import node_names, run_nodes
-    from bo_tuner.ros.transport import allow_shared_memory, avoid_shared_memory
     from bo_tuner.study.resolving import check_runnable
     from bo_tuner.study.store import read_study
 
@@ -93,21 +93,25 @@ def _run(config: StudyConfig, folder: Path, namespace: str, domain: int | None, 
     check_runnable(config)
     if domain is not None and not config.simulated:
         raise InputError("--domain is for simulated studies. A robot's domain is ROS_DOMAIN_ID")
-    (allow_shared_memory if config.simulated else avoid_shared_memory)()
     with ExitStack() as held:
         held.enter_context(lock(folder / ".run.lock"))
         if _prepare(config, folder, namespace):
             from bo_tuner.ros.terminal import has_keyboard, operator_terminal
 
+            output, place = held.enter_context(relayed_output()), HeldFolder(folder)
             if config.simulated:
+                mark_simulated()
                 log.info("Starting the nodes, on ROS_DOMAIN_ID=%d.", held.enter_context(private_domain(domain)))
             lifetime = Lifetime()
             keys = {"attend": held.enter_context(operator_terminal(namespace))} if has_keyboard() else {}
             if not keys and not (config.simulated and config.resets_itself):
                 log.info("To start a trial: ros2 service call %s/start std_srvs/srv/Trigger", namespace.rstrip("/"))
-            run_nodes(node_names(config, remote_guard), folder, namespace, lifetime, **keys)
+            run_nodes(node_names(config, remote_guard), folder, namespace, lifetime, output, **keys)
+            if place.path != folder.resolve():
+                log.info("%s was moved, and the study is now in %s.", folder, place.path)
+                folder = place.path
             if read_study(folder).remaining:
-                log.info("Stopped. The same command resumes the study.")
+                log.info("Ended. The same command resumes the study.")
                 raise typer.Exit(128 + (lifetime.signal or signal.SIGTERM))
     _summarise(folder)
 

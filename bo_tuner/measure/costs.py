@@ -2,12 +2,6 @@
 
 from collections.abc import Callable, Mapping
 
-import numpy as np
-
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.scoring_section import RmsError
-from bo_tuner.spec.trace import Trace
-
 Metrics = Mapping[str, float]
 
 
@@ -40,19 +34,3 @@ def _mean_speed_error(metrics: Metrics) -> float:
 
 COSTS: dict[str, Callable[[Metrics, bool], float]] = {"tracking": tracking, "smooth": smooth, "transport": transport}
 SIGNALS_NEEDED = {"tracking": ("speed",), "smooth": ("speed",), "transport": ("speed", "power_per_weight")}
-
-
-def rms_error(cost: RmsError, trace: Trace, start: float, end: float) -> float:
-    """Over the first signal's samples. The second holds its value between samples, as a reference does."""
-    name, wanted = cost.rms_error
-    time, values = trace.between(start, end)[name]
-    if not len(time):
-        raise InputError(f"signal '{name}' has no sample between {start:g} and {end:g} s")
-    if isinstance(wanted, str):
-        reference = trace[wanted]
-        if not len(reference.time):
-            raise InputError(f"signal '{wanted}' has no sample")
-        values = values - reference.values[np.maximum(np.searchsorted(reference.time, time, "right") - 1, 0)]
-    else:
-        values = values - wanted
-    return float(np.sqrt(np.mean(values**2)))

@@ -24,6 +24,8 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
         metrics["distance"] = value_at(*x, float(end)) - value_at(*x, float(start))
     elif "speed" in measured:
         metrics["distance"] = mean(measured["speed"].values) * duration
+    if "distance" in metrics and rules.reverses:
+        metrics["distance"] = _distance_as_asked(trace, referee, end)
     if "distance" in metrics:
         metrics["mean_speed"] = metrics["distance"] / duration if duration > 0 else 0.0
     if rules.speed is not None:
@@ -39,6 +41,16 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
     if "saturated" in measured:
         metrics["saturated_share"] = mean(measured["saturated"].values)
     return {name: float(value) for name, value in metrics.items()}
+
+
+def _distance_as_asked(trace: Trace, referee: Referee, end: float) -> float:
+    """With each leg counted in its own direction, or going out and back would be the same as standing still."""
+    if "x" in trace and len(trace["x"].time):
+        x = trace["x"]
+    else:
+        time, speeds = trace["speed"]
+        x = Signal(time, np.cumsum(speeds * np.diff(time, prepend=time[0])))
+    return sum(np.sign(speed) * np.diff(x.at([start, stop]))[0] for speed, start, stop in referee.legs(end))
 
 
 @compiled

@@ -72,10 +72,15 @@ class Referee:
         """The target speed that held up to each of these times."""
         return np.asarray(self._speeds[self._segment_ends[:-1].searchsorted(time)])
 
-    def target_distance(self, until: float) -> float:
-        """How far the profile asks the robot to go from the end of settling to `until`, m."""
-        distance, start = 0.0, self._watch.settle
+    def legs(self, until: float) -> list[tuple[float, float, float]]:
+        """The speed, start and end of each part of the profile, from the end of settling to `until` seconds."""
+        legs, start = [], self._watch.settle
         for speed, segment_end in zip(self._speeds.tolist(), self._segment_ends.tolist(), strict=True):
-            end = max(min(segment_end, until), start)
-            distance, start = distance + speed * (end - start), end
-        return distance
+            legs.append((speed, start, max(min(segment_end, until), start)))
+            start = legs[-1][2]
+        return legs
+
+    def target_distance(self, until: float) -> float:
+        """How far the profile asks the robot to go up to `until`, m. Out and back add up."""
+        lengths = [speed * (end - start) for speed, start, end in self.legs(until)]
+        return sum(map(abs, lengths) if self._rules.reverses else lengths)

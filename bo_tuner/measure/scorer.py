@@ -9,7 +9,9 @@ import numpy as np
 from bo_tuner.measure import costs
 from bo_tuner.measure.features import features
 from bo_tuner.measure.metrics import trial_metrics
+from bo_tuner.measure.odometry import Course
 from bo_tuner.measure.referee import Referee
+from bo_tuner.measure.rms_error import rms_error
 from bo_tuner.measure.watch import signal_limits
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError, suggest
@@ -30,7 +32,7 @@ class Scorer:
     def __init__(self, config: StudyConfig) -> None:
         self.rules = config.trial
         self._label = config.source.label
-        self._cost = self.rules.chosen_cost
+        self._cost, self._ends_by_goal = self.rules.chosen_cost, config.ends_by_goal
         self._function: Callable[[Trace], Any] | None = None
         if isinstance(self._cost, str) and ":" in self._cost:
             self._function = load_plugin(self._cost, config.source.folder, f"{self._label}: trial.cost")
@@ -48,6 +50,9 @@ class Scorer:
             wanted += [(f"cost: {self._cost}", name) for name in costs.SIGNALS_NEEDED.get(self._cost, ())]
             if self._cost in costs.COSTS and rules.speed is None:
                 raise InputError(f"{self._label}: trial.cost: {self._cost} needs a target, trial.speed")
+            if self._cost == "smooth" and self._ends_by_goal:
+                cause = "smooth rewards a long trial, so a quick way to the goal would lose. Use tracking"
+                raise InputError(f"{self._label}: trial.cost: {cause}")
         for key, name in wanted:
             if name not in available:
                 hint = "trial.odometry gives it." if name in ("height", "tilt", "speed") else suggest(name, available)
@@ -70,11 +75,18 @@ class Scorer:
         referee.feed(trace, end)
         if referee.ended:
             end, fall = referee.end, referee.fall or fall
-        travelled = _along_heading(trace) if self.rules.odometry and "x" not in self.rules.signals else trace
+        course = Course.of(trace) if self.rules.odometry and "x" not in self.rules.signals else None
+        travelled = self._along(course, trace) if course else trace
         metrics = features(travelled, self.rules, referee.touchdowns, end, self._feature_window)
         metrics |= trial_metrics(travelled, self.rules, referee, end)
+        start = min(self.rules.settle, end)
+        if course and not fall:
+            self._check_twist(course, trace, start, end)
+        if course and "speed_error" in metrics and not self._ends_by_goal:
+            metrics["speed_error"] = math.hypot(metrics["speed_error"], course.off_course(start, end))
         if not fall and referee.ended and end < cut_off:
-            fall = self._shortfall(metrics, referee, end)
+            aside = abs(float(np.diff(course.sideways.at([start, end]))[0])) if course else 0.0
+            fall = self._shortfall(metrics, referee, end, aside)
         return self.score(trace, metrics, fall, end)
 
     def score(self, trace: Trace, metrics: dict[str, float], fall: str, end: float) -> Outcome:
@@ -95,13 +107,32 @@ class Scorer:
         metrics = {name: value for name, value in (metrics | scored).items() if math.isfinite(value)}
         return Outcome(cost, bool(fall), metrics, fall)
 
-    def _shortfall(self, metrics: Mapping[str, float], referee: Referee, end: float) -> str:
-        """Marching on the spot, or too slowly to finish, must not score as a walk."""
+    def _along(self, course: Course, trace: Trace) -> Trace:
+        """With `x` as the distance covered: forwards, or on the way to a goal in any direction."""
+        if not self._ends_by_goal or "speed" not in trace or not len(trace["speed"].time):
+            return Trace({**trace, "x": course.forward})
+        time, speed = trace["speed"]
+        return Trace({**trace, "x": course.travelled(), "speed": (time, np.hypot(speed, course.sideways_speed(time)))})
+
+    def _check_twist(self, course: Course, trace: Trace, start: float, end: float) -> None:
+        if isinstance(self._cost, RmsError):
+            is_scored = "speed" in self._cost.rms_error
+        else:
+            is_scored = self._cost == "tracking" and not self.rules.steps
+        is_twist = "speed" in trace and "speed" not in self.rules.signals
+        if is_scored and is_twist and (problem := course.twist_problem(trace["speed"], start, end)):
+            raise CostError(f"{self._label}: trial.odometry: {problem}. Mend it, or name trial.signals.speed")
+
+    def _shortfall(self, metrics: Mapping[str, float], referee: Referee, end: float, aside: float) -> str:
+        """Marching on the spot, or too slowly to finish, must not score as a walk. Going `aside` is only poor."""
         if not referee.profile_finished:
             return f"stalled: took only {metrics['steps']:.0f} of the profile's steps in {end:g} s"
         asked = referee.target_distance(end)
         covered = metrics.get("distance", asked)
-        if abs(asked) >= SHORTEST_JUDGED_DISTANCE and covered / asked < LEAST_SHARE_OF_DISTANCE:
+        if (
+            abs(asked) >= SHORTEST_JUDGED_DISTANCE
+            and max(covered / asked, aside / abs(asked)) < LEAST_SHARE_OF_DISTANCE
+        ):
             return f"stalled: covered {covered:.2f} of {asked:.2f} m"
         return ""
 
@@ -109,7 +140,7 @@ class Scorer:
         try:
             if isinstance(self._cost, RmsError):
                 # A short run's error says nothing of the trial that it failed to be.
-                return {} if fell else {"cost": costs.rms_error(self._cost, trace, self.rules.settle, end)}
+                return {} if fell else {"cost": self._rms_error(self._cost, trace, end)}
             if self._function is not None:
                 returned = self._function(trace.between(min(self.rules.settle, end), end))
                 named = returned if isinstance(returned, Mapping) else {"cost": returned}
@@ -119,12 +150,8 @@ class Scorer:
             cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             raise CostError(f"{self._label}: trial.cost: {self._cost} failed: {cause}") from error
 
-
-def _along_heading(trace: Trace) -> Trace:
-    """With `x` as the distance covered forwards, since a robot need not face along its odometry's x axis."""
-    if not all(name in trace and len(trace[name].time) for name in ("x", "y", "heading")):
-        return trace
-    time, x = trace["x"]
-    y, heading = trace["y"].at(time), trace["heading"].at(time)[1:]
-    forwards = np.diff(x) * np.cos(heading) + np.diff(y) * np.sin(heading)
-    return Trace({**trace, "x": (time, np.concatenate(([0.0], np.cumsum(forwards))))})
+    def _rms_error(self, cost: RmsError, trace: Trace, end: float) -> float:
+        """A trial that its goal ends is scored over the whole duration too, so that arriving early cannot lose."""
+        rules = self.rules
+        horizon = max(rules.settle + rules.measured_seconds, end) if self._ends_by_goal else end
+        return rms_error(cost, trace, rules.settle, end, horizon, rules.angles)

@@ -109,8 +109,15 @@ class Dataset:
         def now() -> dict[str, object]:
             return _known(self.rerun(np.array([was["row"]]), full_length=False, with_traces=False).to_pylist()[0])
 
-        # A simulator that ignores its seed never repeats itself, and so tells nothing.
-        return (result := now()) != _known(was) and result == now()
+        if (result := now()) == _known(was):
+            return False
+        if not (repeats := result == now()):
+            log.warning(
+                "The simulator ignores its seed, so its stored rows cannot be checked. "
+                "If it has changed other than in its code or its files, delete %s",
+                self.folder,
+            )
+        return repeats
 
     def _simulate(self, rows: Rows, full_length: bool) -> Iterator[Batch]:
         design, job, size = Design(self._config.space), self._jobs[full_length], 1

@@ -5,11 +5,12 @@ import functools
 import hashlib
 import importlib.metadata
 import os
+import re
 import site
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ Inputs = dict[str, str]  # a file's path or LIBRARY + its name -> its digest or 
 LIBRARY = "library "
 
 _SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/run", "/usr/lib", "/usr/share")
+_NAMING_SUFFIXES = (".py", ".xml", ".urdf", ".xacro", ".sdf", ".mjcf", ".world")
+_QUOTED_FILE = re.compile(r"""["'>](?:file://)?([\w./ -]{1,200}\.[A-Za-z]\w{0,7})(?=["'<])""")
 _watching = threading.local()
 
 
@@ -47,6 +50,7 @@ class InputWatch:
         code = {getattr(module, "__dict__", {}).get("__file__") for module in modules.values()}
         files = [path for path in map(_own_file, filter(None, code)) if path]
         read = [path for path in map(_own_file, self._opened - code) if path and path.suffix != ".pyc"]
+        read += _named_in(files, self._folder)
         # A file that changed since the job began is an output, such as a log.
         files += [path for path in read if path.is_file() and path.stat().st_mtime < self._started]
         found = {self._name(path): _first_digest(path) for path in files}
@@ -57,6 +61,26 @@ class InputWatch:
     def _name(self, path: Path) -> str:
         """Relative inside the study's folder, which may then move."""
         return str(path.relative_to(self._folder) if path.is_relative_to(self._folder) else path)
+
+
+def _named_in(sources: Iterable[Path], folder: Path) -> list[Path]:
+    """The files that these name, and that those name in turn. A physics engine opens its models unseen by Python."""
+    found: dict[Path, None] = {}
+    unread = list(sources)
+    while unread:
+        source = unread.pop()
+        for name in _file_names(source):
+            for path in (_own_file(os.path.join(place, name)) for place in (source.parent, folder)):
+                if path and path not in found and path.suffix != ".py" and os.path.isfile(path):
+                    found[path] = None
+                    unread.append(path)
+    return list(found)
+
+
+@functools.cache
+def _file_names(path: Path) -> list[str]:
+    is_text = path.suffix in _NAMING_SUFFIXES and path.is_file()
+    return _QUOTED_FILE.findall(path.read_text(errors="replace")) if is_text else []
 
 
 def changed_inputs(inputs: Mapping[str, str], folder: Path) -> list[str]:

@@ -14,9 +14,10 @@ from rclpy.node import Node
 
 from bo_tuner.measure.watch import signal_limits
 from bo_tuner.robots.registry import load_robot
+from bo_tuner.ros.deliveries import OUR_LISTENERS, is_best_effort, node_of
 from bo_tuner.ros.feeds import Feeds
 from bo_tuner.ros.joints import CommandFormat
-from bo_tuner.ros.link import SPEED_TYPES, RosLink, nearest, node_of
+from bo_tuner.ros.link import SPEED_TYPES, RosLink, nearest
 from bo_tuner.ros.spinner import Spinner
 from bo_tuner.spec.assignment import assign, assignments, users_nodes
 from bo_tuner.spec.config import StudyConfig
@@ -25,8 +26,11 @@ from bo_tuner.spec.parameter_section import Place
 from bo_tuner.spec.step_section import Step
 from bo_tuner.spec.topics import command_topic
 from bo_tuner.spec.trial_section import STEP_LISTS
-from bo_tuner.supervise.rig import RigError, Task
-from bo_tuner.supervise.signals import SECOND, Topic, outside
+from bo_tuner.supervise.requests import Requests
+from bo_tuner.supervise.rig import RigError
+from bo_tuner.supervise.signals import outside
+from bo_tuner.supervise.tasks import SECOND, Task
+from bo_tuner.supervise.topics import Topic
 
 T = TypeVar("T")
 
@@ -51,6 +55,12 @@ def complete(spinner: Spinner, task: Task[T]) -> T:
         except StopIteration as end:
             return end.value
         spinner.spin(0.01)
+
+
+def ask(spinner: Spinner, link: RosLink, name: str, kind: Any, request: Any) -> Any:
+    """A service's response."""
+    asking = Requests(link).exchange(lambda: link.call(name, kind, request), name, DISCOVERY)
+    return complete(spinner, asking).answer.value
 
 
 def running_nodes(node: Node) -> list[str]:
@@ -78,7 +88,7 @@ class LiveCheck:
         if config.robot:
             self._steps["hardware.commands"] = CommandFormat(config, load_robot(config).motors, namespace).zero_step()
         self._nodes = users_nodes(config, namespace)
-        self._gaps: defaultdict[str, list[int]] = defaultdict(list)  # ns between arrivals, by topic
+        self._gaps: defaultdict[Topic, list[int]] = defaultdict(list)  # ns between arrivals
 
     def findings(self) -> Iterator[Finding]:
         self._listen()
@@ -88,7 +98,9 @@ class LiveCheck:
             )
             yield Finding("error", "namespace", text)
         # Topics come first: nothing listens while the nodes are asked, so afterwards they would seem silent.
-        yield from map(self._check_topic, self._feeds.signals.topics.values())
+        yield from map(self._check_topic, self._feeds.signals.topics)
+        if not self._config.robot and not self._feeds.sim_clock and (problem := self._feeds.unready()):
+            yield Finding("error", "trial.signals", problem)
         if self._feeds.sim_clock:
             problem = self._feeds.unready()
             yield Finding("error" if problem else "ok", "trial.clock", problem or "/clock is running")
@@ -115,8 +127,8 @@ class LiveCheck:
             self._spinner.spin(0.02)
             self._feeds.poll()
             # A topic remembers only 10 ms at 1 kHz, and one busy moment must not pass for a slow driver.
-            for topic in self._feeds.signals.topics.values():
-                self._gaps[topic.name] += [later[1] - earlier[1] for earlier, later in pairwise(topic.recent)]
+            for topic in self._feeds.signals.topics:
+                self._gaps[topic] += [later.arrival - earlier.arrival for earlier, later in pairwise(topic.recent)]
             missing = self._link.unreachable(self._nodes) or self._feeds.signals.unready() or self._feeds.unready()
             if (
                 not missing
@@ -130,8 +142,10 @@ class LiveCheck:
             yield Finding("error", "controller.node", absent_node(self._node, node))
             return
         try:
-            listing = self._link.call(f"{node}/list_parameters", ListParameters, ListParameters.Request(), DISCOVERY)
-            declared = complete(self._spinner, listing).result.names
+            listing = ask(
+                self._spinner, self._link, f"{node}/list_parameters", ListParameters, ListParameters.Request()
+            )
+            declared = listing.result.names
             for name in dict.fromkeys(place.name for place in self._sweep[0][node]):
                 if name in declared:
                     yield self._check_parameter(node, name)
@@ -144,11 +158,12 @@ class LiveCheck:
 
     def _check_parameter(self, node: str, name: str) -> Finding:
         key, request = f"parameters.{name}", DescribeParameters.Request(names=[name])
-        describing = self._link.call(f"{node}/describe_parameters", DescribeParameters, request, DISCOVERY)
-        descriptor = complete(self._spinner, describing).descriptors[0]
+        (descriptor,) = ask(
+            self._spinner, self._link, f"{node}/describe_parameters", DescribeParameters, request
+        ).descriptors
         if descriptor.read_only:
             return Finding("error", key, f"it is read-only in {node}, so it cannot be tuned while that runs")
-        current = complete(self._spinner, self._link.read(node, [name], DISCOVERY))
+        current = complete(self._spinner, Requests(self._link).read(node, [name], DISCOVERY))
         for assigned in self._sweep:
             places = {place: value for place, value in assigned[node].items() if place.name == name}
             try:
@@ -169,7 +184,7 @@ class LiveCheck:
         listeners = self._node.get_subscriptions_info_by_topic(command_topic(self._config, self._namespace))
         for driver in sorted(set(map(node_of, listeners))):
             try:
-                joints = complete(self._spinner, self._link.read(driver, ["joints"], LISTENING))["joints"]
+                joints = complete(self._spinner, Requests(self._link).read(driver, ["joints"], LISTENING))["joints"]
             except RigError:
                 yield Finding("note", key, f"{driver} names no `joints`, so compare the order yourself")
                 continue
@@ -183,9 +198,12 @@ class LiveCheck:
             return Finding("error", key, f"{step}: {error}")
         if key == "trial.target" and content and type(content).__name__ not in SPEED_TYPES:
             return Finding("error", key, f"{step.publish} takes {type(content).__name__}, not Twist or TwistStamped")
+        listeners = self._node.get_subscriptions_info_by_topic(step.publish) if step.publish else []
+        unsure = [node_of(end) for end in listeners if is_best_effort(end) and end.node_name not in OUR_LISTENERS]
+        if reached and unsure and key.startswith("trial.on_start"):
+            return Finding("ok", key, f"{step}. {unsure[0]} listens best effort, so a bad network can lose it")
         if reached:
             return Finding("ok", key, str(step))
-        listeners = self._node.get_subscriptions_info_by_topic(step.publish) if step.publish else []
         if other := [end.topic_type for end in listeners if not end.topic_type.endswith(f"/{type(content).__name__}")]:
             return Finding("error", key, f"{step.publish} takes {other[0]}, not {type(content).__name__}")
         # With its type given, a step may be for something that an earlier step brings up.
@@ -202,8 +220,12 @@ class LiveCheck:
                 hint = nearest(topic.name, dict(self._node.get_topic_names_and_types()))
                 problem = f"nothing publishes {topic.name}. {hint}"
             return Finding("error" if problem else "ok", key, problem or f"{topic.name} is quiet now, as it may be")
-        rate = 1 / max(statistics.median(self._gaps[topic.name]) / SECOND, 1e-6)
-        if rules.clock == "wall" and topic.recent[-1][0] < WALL_STAMPS_BEGIN and self._node.count_publishers("/clock"):
+        rate = 1 / max(statistics.median(self._gaps[topic]) / SECOND, 1e-6)
+        if (
+            rules.clock == "wall"
+            and topic.recent[-1].stamp < WALL_STAMPS_BEGIN
+            and self._node.count_publishers("/clock")
+        ):
             return Finding("error", "trial.clock", f"{topic.name} is stamped with simulated time: set trial.clock: sim")
         if key == "hardware.joint_states" and rate < LOWEST_DRIVER_RATE:
             return Finding("error", key, f"{topic.name} comes at {rate:.0f} Hz, and the controller needs 1000")

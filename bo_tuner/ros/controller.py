@@ -144,7 +144,7 @@ class RealTime(ControllerNode):
 
     def __init__(self, process: Process, config: StudyConfig) -> None:
         super().__init__(process, config)
-        self.safety = FailSafe(self.controller, len(self.robot.motors))
+        self.safety = FailSafe(self.controller, self.robot)
         self._last_stamp = 0
 
     def start(self, gains: dict[str, float]) -> bool:

@@ -18,12 +18,14 @@ from bo_tuner.dashboard.view import View
 from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.ros.messages import Answer, named_request
 from bo_tuner.ros.runtime import LATCHED, LATEST, Process, run_node
-from bo_tuner.ros.spinner import Inbox
+from bo_tuner.ros.spinner import Caller, Inbox
 from bo_tuner.spec import wire
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import BoTunerError
+from bo_tuner.spec.folders import HeldFolder
 from bo_tuner.spec.topics import state_topic
+from bo_tuner.spec.wire import STOP_PATIENCE, USE_HARDWARE_STOP
 from bo_tuner.study.store import read_study
 
 if TYPE_CHECKING:
@@ -39,10 +41,10 @@ SERVERS = {"command": "trial manager", "note": "optimizer"}
 
 class Dashboard:
     def __init__(self, process: Process, folder: Path) -> None:
-        self._process, self._folder, node = process, folder, process.node
+        self._process, self._folder, node = process, HeldFolder(folder), process.node
         self._view = View(read_study(folder))
         self._server = Server(self._view, self._call)
-        self._clients = {name: node.create_client(SetParametersAtomically, name) for name in SERVERS}
+        self._clients = {name: Caller(node, SetParametersAtomically, name) for name in SERVERS}
         self._store_changed = asyncio.Event()
         process.listen(DiagnosticArray, "status", EVERY_STATUS, self._hear_status)
         process.listen(DiagnosticArray, "proposal", LATCHED, self._hear_proposal)
@@ -75,17 +77,19 @@ class Dashboard:
 
     async def _call(self, service: str, fields: dict[str, Any]) -> Answer:
         client = self._clients[service]
-        if not client.service_is_ready():
-            return False, f"the {SERVERS[service]} is not there, so this was not sent"
-        answer, deadline = client.call_async(named_request(**fields)), time.monotonic() + ANSWER_PATIENCE
+        is_stop = fields.get("action") == "stop"
+        advice, patience = (f". {USE_HARDWARE_STOP}", STOP_PATIENCE) if is_stop else ("", ANSWER_PATIENCE)
+        if not client.is_ready():
+            return False, f"the {SERVERS[service]} is not there, so this was not sent{advice}"
+        answer, deadline = client.send(named_request(**fields)), time.monotonic() + patience
         while not answer.done():
             if time.monotonic() > deadline:
-                client.remove_pending_request(answer)
-                return False, f"the {SERVERS[service]} did not answer in {ANSWER_PATIENCE:g} s"
+                return False, f"the {SERVERS[service]} did not answer in {patience:g} s{advice}"
             await asyncio.sleep(ANSWER_POLL)
             self._process.spin(0.0)
         self._store_changed.set()
-        return answer.result().result.successful, answer.result().result.reason
+        result = answer.result().message.result
+        return result.successful, result.reason
 
     async def _until_watched(self) -> None:
         while not self._server.is_watched:
@@ -97,8 +101,8 @@ class Dashboard:
             self._store_changed.clear()
             try:
                 # On another thread, since a stop must not wait for a disk.
-                self._view.hear_store(await asyncio.to_thread(read_study, self._folder))
-            except BoTunerError as error:
+                self._view.hear_store(await asyncio.to_thread(read_study, self._folder.path))
+            except (BoTunerError, OSError) as error:
                 log.warning("dashboard: %s", error)
 
     async def _follow_pose(self) -> None:

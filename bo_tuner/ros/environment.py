@@ -11,14 +11,13 @@ from bo_tuner.spec.errors import BoTunerError, InputError
 
 # Their DDS ports lie above Linux's ephemeral ones, and people seldom pick them.
 PRIVATE_DOMAINS = range(215, 232)
+# By prefix, so that a newer middleware's settings go too. Any of them may name a server, a router or a peer.
 WAYS_OFF_THIS_HOST = (
-    "ROS_STATIC_PEERS",
-    "ROS_DISCOVERY_SERVER",
-    "ROS_LOCALHOST_ONLY",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "CYCLONEDDS_URI",
+    *("ROS_STATIC_PEERS", "ROS_DISCOVERY_", "ROS_SUPER_CLIENT", "ROS_LOCALHOST_ONLY", "ROS2_EASY_MODE"),
+    *("FASTRTPS_", "FASTDDS_", "RMW_FASTRTPS_", "CYCLONEDDS_", "ZENOH_", "GZ_RELAY", "IGN_RELAY", "GZ_DISCOVERY_"),
 )
+CONFINED_MIDDLEWARE = ("rmw_fastrtps", "rmw_cyclonedds")  # which keep to the range LOCALHOST
+SIMULATED_VARIABLE = "BO_TUNER_SIMULATED"
 
 
 def require_ros() -> None:
@@ -34,10 +33,27 @@ def private_domain(chosen: int | None = None) -> Iterator[int]:
     """Move this process, and those that it starts, to a ROS domain on this host that nobody else is in."""
     with ExitStack() as held:
         domain = chosen if chosen is not None else _claim_domain(held)
-        for name in WAYS_OFF_THIS_HOST:
-            os.environ.pop(name, None)
-        os.environ.update(ROS_DOMAIN_ID=str(domain), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", GZ_IP="127.0.0.1")
+        for name in [name for name in os.environ if name.startswith(WAYS_OFF_THIS_HOST)]:
+            del os.environ[name]
+        if not os.environ.get("RMW_IMPLEMENTATION", "rmw_fastrtps").startswith(CONFINED_MIDDLEWARE):
+            os.environ["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
+        os.environ.update(
+            ROS_DOMAIN_ID=str(domain),
+            ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+            SKIP_DEFAULT_XML_FILE="1",  # Fast DDS would load a profile that lies in the working folder
+            GZ_IP="127.0.0.1",
+            GZ_PARTITION=f"bo_tuner_{os.getpid()}",
+        )
         yield domain
+
+
+def mark_simulated() -> None:
+    """Our nodes then use shared memory: in lock-step a stall harms nothing, and bursts need its longer queues."""
+    os.environ[SIMULATED_VARIABLE] = "1"
+
+
+def is_simulated() -> bool:
+    return SIMULATED_VARIABLE in os.environ
 
 
 def _claim_domain(held: ExitStack) -> int:

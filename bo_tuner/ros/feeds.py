@@ -10,49 +10,55 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
 from bo_tuner.measure.joint_order import JointOrder
-from bo_tuner.measure.messages import AbsentError, Reader, header_stamp, readers_by_topic
+from bo_tuner.measure.messages import AbsentError, Reader, header_stamp
 from bo_tuner.robots.registry import load_robot
+from bo_tuner.ros.deliveries import node_of
 from bo_tuner.ros.interfaces import import_type
 from bo_tuner.ros.joints import TICK
-from bo_tuner.ros.link import nearest, node_of
+from bo_tuner.ros.link import nearest
 from bo_tuner.ros.messages import nanoseconds
 from bo_tuner.ros.runtime import ANY_PUBLISHER, LOSSLESS
 from bo_tuner.ros.spinner import Inbox, Received
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.topics import state_topic
-from bo_tuner.supervise.signals import JUMP, SECOND, Signals, Topic, describe_topic
+from bo_tuner.supervise.signals import Signals
+from bo_tuner.supervise.tasks import SECOND
+from bo_tuner.supervise.timeline import JUMP
+from bo_tuner.supervise.topics import Sample, Topic, measured_topics
 
 LOOK_UP_PERIOD = 0.2  # s
-LOCK_STEP_SILENCE = 30.0  # s; a busy machine only slows a lock-step trial down
 
 
 class Feeds:
     def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
         self._node, rules = node, config.trial
-        self._readers = readers_by_topic(rules)
-        topics = [describe_topic(config, name, list(readers)) for name, readers in self._readers.items()]
+        self._readers: dict[str, dict[Topic, dict[str, Reader]]] = {}
+        for topic, readers in measured_topics(config).items():
+            self._readers.setdefault(topic.name, {})[topic] = readers
+        topics = [topic for of_one_name in self._readers.values() for topic in of_one_name]
         self._joints = JointFeed(node, config, namespace) if config.robot else None
-        if self._joints:
-            topics = [self._joints.topic, *topics]
         self.sim_clock = SimClock(node, rules.silence) if rules.clock == "sim" and not config.robot else None
-        clock = self.sim_clock.now if self.sim_clock else time.time_ns
-        if self._joints and config.simulated:
-            clock = self._joints.now
-        silence = LOCK_STEP_SILENCE if config.simulated else rules.silence
-        self.signals = Signals(topics, clock, time.monotonic, silence, lock_step=config.simulated)
-        self.signals.explain_silence = self._explain_silence
-        self._by_wall = clock is time.time_ns
+        if joints := self._joints:
+            topics = [joints.topic, *topics]
+        if joints and config.simulated:
+            self.signals = Signals(topics, rules, joints.now, from_wall=lambda _: joints.now(), lock_step=True)
+        elif self.sim_clock:
+            self.signals = Signals(topics, rules, self.sim_clock.now, from_wall=self.sim_clock.at)
+        else:
+            self.signals = Signals(topics, rules)
+        self.signals.explain_silence, self.signals.name_publishers = self._explain_silence, self._name_publishers
+        self._kinds_heard: dict[str, set[tuple[object, ...]]] = {}  # by topic, where messages are not numbered
         self._inboxes: dict[str, tuple[Inbox, tuple[str, QoSProfile]]] = {}
         self._look_up_at, self._wall_lead = 0.0, time.time_ns() - time.monotonic_ns()
 
     def poll(self) -> None:
         if time.monotonic() >= self._look_up_at:
             self._look_up_at = time.monotonic() + LOOK_UP_PERIOD
-            for topic in self._readers:
-                self._subscribe(self.signals.topics[topic])
+            for of_one_name in self._readers.values():
+                self._subscribe(next(iter(of_one_name)))
         lead, self._wall_lead = self._wall_lead, time.time_ns() - time.monotonic_ns()
-        if self._by_wall and abs(self._wall_lead - lead) > JUMP:
+        if self.signals.by_wall and abs(self._wall_lead - lead) > JUMP:
             self.signals.fail(f"this computer's clock jumped by {(self._wall_lead - lead) / SECOND:.2f} s")
         if self.sim_clock and (fault := self.sim_clock.poll()):
             self.signals.fail(fault)
@@ -60,11 +66,14 @@ class Feeds:
             self._joints.poll(self.signals)
         for name, (inbox, _) in self._inboxes.items():
             for received in inbox.drain():
-                self._add(self.signals.topics[name], self._readers[name], received)
+                self._add(name, received)
 
     def unready(self) -> str:
         if self._joints:
             return self._second_driver(self._joints.topic.name)
+        for name, kinds in self._kinds_heard.items():
+            if self._node.count_publishers(name) > len(kinds) and next(iter(self._readers[name])).streams:
+                return f"{name} has two publishers of one signal{self._name_publishers(name)}. End one"
         return self.sim_clock.problem() if self.sim_clock else ""
 
     def _second_driver(self, topic: str) -> str:
@@ -72,19 +81,20 @@ class Feeds:
         drivers = sorted(set(map(node_of, self._node.get_publishers_info_by_topic(topic))))
         return f"{' and '.join(drivers)} both publish {topic}. End one" if len(drivers) > 1 else ""
 
-    def _add(self, topic: Topic, readers: dict[str, Reader], received: Received) -> None:
-        try:
-            values = [read(received.message) for read in readers.values()]
-        except InputError as error:
-            if not isinstance(error, AbsentError) or topic.latest is None:
+    def _add(self, name: str, received: Received) -> None:
+        message, sent, arrived, sequence = received
+        stamp, carried = header_stamp(message), []
+        for topic, readers in self._readers[name].items():
+            try:
+                values = [read(message) for read in readers.values()]
+                self.signals.add(topic, Sample(values, arrived, stamp, sent, sequence))
+            except AbsentError as error:
+                topic.absence = str(error)
+            except InputError as error:
                 topic.problem = str(error)
-            return
-        arrival = self.sim_clock.at(received.arrived) if self.sim_clock else received.arrived
-        stamp = header_stamp(received.message)
-        if not self._by_wall:
-            arrival = arrival if self.sim_clock else self.signals.clock()
-            stamp = stamp if stamp and abs(stamp - received.arrived) > SECOND else None  # not by the wall clock
-        self.signals.add(topic.name, stamp, arrival, values)
+            carried.append(bool(topic.recent) and topic.recent[-1].sample.sent == sent)
+        if sequence is None:  # then only the graph tells that two publishers carry the same signals
+            self._kinds_heard.setdefault(name, set()).add((*carried, *getattr(message, "name", ())))
 
     def _subscribe(self, topic: Topic) -> None:
         """With the type and the best QoS that the publishers offer, anew if a restart has changed them."""
@@ -96,7 +106,9 @@ class Feeds:
             return
         reliable = all(end.qos_profile.reliability == ReliabilityPolicy.RELIABLE for end in ends)
         latched = reliable and all(end.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for end in ends)
-        qos = LOSSLESS if reliable else ANY_PUBLISHER
+        # One lost sample holds up a reliable stream for seconds, in which no limit would be watched.
+        # And the guard's stop on a topic of ours must not await our acknowledgement.
+        qos = LOSSLESS if reliable and topic.held and not topic.ours else ANY_PUBLISHER
         if latched and topic.held and not topic.ours:
             qos = QoSProfile(depth=LOSSLESS.depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         wanted = (ends[0].topic_type, qos)
@@ -109,6 +121,9 @@ class Feeds:
         except InputError as error:
             topic.problem = str(error)
 
+    def _name_publishers(self, name: str) -> str:
+        return f" ({', '.join(sorted(map(node_of, self._node.get_publishers_info_by_topic(name))))})"
+
     def _explain_silence(self, name: str) -> str:
         ends = self._node.get_publishers_info_by_topic(name)
         if not ends:
@@ -116,7 +131,7 @@ class Feeds:
             return f": nothing publishes it. {nearest(name, topics)}".rstrip(" .")
         if len({end.topic_type for end in ends}) > 1:
             return f": its publishers disagree on its type ({', '.join(sorted({end.topic_type for end in ends}))})"
-        heard = self.signals.topics[name].latest is not None
+        heard = any(topic.recent for topic in self.signals.topics if topic.name == name)
         hint = "" if heard else ". If that is right between trials, give its signal `flows: in_trials`"
         return f", though {ends[0].node_name} advertises it{hint}"
 
@@ -137,7 +152,7 @@ class JointFeed:
 
     def poll(self, signals: Signals) -> None:
         rows, moments = [], []
-        for message, _, arrived in self._inbox.drain():
+        for message, _, arrived, sequence in self._inbox.drain():
             stamp = nanoseconds(message.header.stamp)
             if stamp and stamp == self._stamp:
                 self.topic.heard_at = time.monotonic() if self._lock_step else self.topic.heard_at
@@ -147,7 +162,7 @@ class JointFeed:
             self._stamp = stamp
             try:
                 rows.append(self._order.read(message))
-                moments.append((stamp or None, stamp if self._lock_step else arrived))
+                moments.append((arrived, stamp or None, 0, None if self._lock_step else sequence))
             except InputError as error:
                 self.topic.problem = str(error)
                 signals.fail(f"{self.topic.name}: {error}")
@@ -156,8 +171,8 @@ class JointFeed:
             values = np.column_stack(list(self._robot.observe(*states).values()))
             if not self._lock_step:
                 values[~np.isfinite(states).all(axis=(0, 2))] = np.nan
-            for (stamp_or_none, arrival), row in zip(moments, values.tolist(), strict=True):
-                signals.add(self.topic.name, stamp_or_none, arrival, row)
+            for moment, row in zip(moments, values.tolist(), strict=True):
+                signals.add(self.topic, Sample(row, *moment))
 
 
 class SimClock:
@@ -165,7 +180,7 @@ class SimClock:
 
     def __init__(self, node: Node, silence: float) -> None:
         self._inbox, self._silence = Inbox(node, Clock, "/clock", ANY_PUBLISHER), silence
-        self._readings: deque[tuple[int, int]] = deque([(0, 0)], maxlen=1000)  # arrival by the wall clock, and value
+        self._readings: deque[tuple[int, int]] = deque([(0, 0)], maxlen=10_000)  # arrival by the wall clock, and value
         self._moved_at: float | None = None
 
     def now(self) -> int:
@@ -178,7 +193,7 @@ class SimClock:
     def poll(self) -> str:
         """Returns what is wrong with the clock, if anything is."""
         fault = ""
-        for message, _, arrived in self._inbox.drain():
+        for message, _, arrived, _ in self._inbox.drain():
             value, usual = nanoseconds(message.clock), self.now() - self._readings[max(-2, -len(self._readings))][1]
             step = value - self.now()
             if step < 0 or step > max(SECOND, 10 * usual):

@@ -8,13 +8,11 @@ from std_msgs.msg import String
 from bo_tuner.ros.link import RosLink
 from bo_tuner.ros.runtime import LATEST, Priority, Process, ask_for_real_time, run_node
 from bo_tuner.spec.console import log
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.step_section import Step
 from bo_tuner.supervise.guarding import HEARTBEAT_PERIOD, MANAGER_SILENCE, Guard, Heartbeat
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.rig import Orders, RigError
+from bo_tuner.supervise.rig import RigError
 
-POLL = 0.01  # s
+POLL, STOPPING_POLL = 0.01, 0.004  # s
 CONTROLLER_SILENCE = 0.1  # s
 ZERO_FOR = 0.5  # s; a message may be lost, and later ones would fight another controller
 
@@ -43,7 +41,7 @@ class GuardNode:
             raise RigError("the robot is not confirmed stopped. Once its nodes answer, run `bo-tuner restore`")
 
     def _step(self) -> None:
-        self._process.spin(POLL)
+        self._process.spin(STOPPING_POLL if self._guard.is_stopping else POLL)
         self._guard.step()
         now = time.monotonic()
         silent_for = now - self._controller_at - CONTROLLER_SILENCE
@@ -54,7 +52,7 @@ class GuardNode:
         if self._guard.leaving:
             return
         if now >= self._report_due or (orders and orders.token != self._reported):
-            report = self._guard.report(self._lacks(orders))
+            report = self._guard.report(self._lacks())
             self._report_due, self._reported = now + HEARTBEAT_PERIOD, report.holding or report.acted_on
             self._reports.publish(String(data=report.model_dump_json()))
 
@@ -64,17 +62,11 @@ class GuardNode:
         recent = now - self._controller_at < CONTROLLER_SILENCE + ZERO_FOR + 2 * POLL
         return bool(self._heartbeat.zero_torque) and recent and now - self._manager_at < 10 * MANAGER_SILENCE
 
-    def _lacks(self, orders: Orders | None) -> str:
-        if orders is None:
-            if (zero := self._heartbeat.zero_torque) and not self._link.reaches(zero):
-                return self._link.absence(zero)
-            return self._link.unreachable(self._heartbeat.nodes, self._heartbeat.actions)
-        try:
-            for step in [*orders.on_stop, *([Step(publish=orders.target)] if orders.target else [])]:
-                self._link.reaches(step)
-        except InputError as error:
-            return str(error)
-        return self._link.unreachable(orders.originals, [action for action, _ in orders.goals])
+    def _lacks(self) -> str:
+        needs = self._heartbeat
+        if self._guard.idle and (zero := needs.zero_torque) and not self._link.reaches(zero):
+            return self._link.absence(zero)
+        return self._link.unreachable(needs.nodes, needs.actions, needs.steps)
 
     def _stamp(self) -> int:
         """Simulated time is unknown here, and controllers take a zero stamp for now."""

@@ -5,15 +5,20 @@ import time
 from rcl_interfaces.msg import ParameterType
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 
-from bo_tuner.ros.checking import DISCOVERY, absent_node, complete
+from bo_tuner.ros.checking import DISCOVERY, absent_node, ask, complete
 from bo_tuner.ros.link import RosLink, parameter_value
 from bo_tuner.ros.runtime import ros_node
 from bo_tuner.ros.spinner import Spinner
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.relay import relayed_output
+from bo_tuner.spec.step_section import Step
 from bo_tuner.study.template import Declared
-from bo_tuner.supervise.journal import Journal, recover
-from bo_tuner.supervise.rig import RigError
+from bo_tuner.supervise.journal import Journal
+from bo_tuner.supervise.requests import Requests
+from bo_tuner.supervise.rig import Orders, RigError
+from bo_tuner.supervise.stopping import finish_stop
+from bo_tuner.supervise.tasks import Task, until
 
 UNTUNABLE = (ParameterType.PARAMETER_NOT_SET, ParameterType.PARAMETER_BYTE_ARRAY)
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -23,22 +28,23 @@ def declared_parameters(name: str) -> list[Declared]:
     """A running node's parameters that can be set, less those that ROS itself adds."""
     if Journal().pending([name]):
         raise InputError(f"{name} has a trial's parameters, not its own. End that study, or run `bo-tuner restore`")
-    with ros_node("check") as node:
+    with ros_node("check", beside_robot=True) as node:
         spinner, link, give_up_at = Spinner(node), RosLink(node), time.monotonic() + DISCOVERY
         while link.unreachable([name]):
             if time.monotonic() > give_up_at:
                 raise InputError(f"--node: {absent_node(node, name)}")
             spinner.spin(0.05)
-        listing = link.call(f"{name}/list_parameters", ListParameters, ListParameters.Request(), DISCOVERY)
+        listing = ask(spinner, link, f"{name}/list_parameters", ListParameters, ListParameters.Request())
         found = []
         # One at a time, since a parameter with no value spoils the answer for the others.
-        for parameter in complete(spinner, listing).result.names:
+        for parameter in listing.result.names:
             describing, getting = (kind.Request(names=[parameter]) for kind in (DescribeParameters, GetParameters))
-            values = complete(spinner, link.call(f"{name}/get_parameters", GetParameters, getting, DISCOVERY)).values
+            values = ask(spinner, link, f"{name}/get_parameters", GetParameters, getting).values
             if parameter.startswith(ROS_OWN) or not values or values[0].type in UNTUNABLE:
                 continue
-            call = link.call(f"{name}/describe_parameters", DescribeParameters, describing, DISCOVERY)
-            (descriptor,) = complete(spinner, call).descriptors
+            (descriptor,) = ask(
+                spinner, link, f"{name}/describe_parameters", DescribeParameters, describing
+            ).descriptors
             ranges = [(r.from_value, r.to_value) for r in (*descriptor.floating_point_range, *descriptor.integer_range)]
             if not descriptor.read_only:
                 found.append(
@@ -50,20 +56,30 @@ def declared_parameters(name: str) -> list[Declared]:
 def restore_nodes() -> list[str]:
     """Finish every stop that this machine's journal has as undone. Returns the nodes that were restored."""
     journal, restored, problems = Journal(), [], []
-    with ros_node("restore") as node:
+    with relayed_output(), ros_node("restore", beside_robot=True) as node:
         spinner, link = Spinner(node), RosLink(node)
         for orders in journal.pending():
             journal.claim(orders.originals)
-            # This node is new, and a study's own timeout need not allow for discovery.
-            patient = orders.model_copy(update={"timeout": max(orders.timeout, DISCOVERY)})
+            link.clock = time.time_ns if orders.stamped_by_wall else int
             try:
-                complete(spinner, recover(link, journal, patient))
+                complete(spinner, _discover(link, orders))
+                complete(spinner, finish_stop(Requests(link), journal, orders))
                 restored += list(orders.originals)
             except RigError as error:
                 log.info("The original parameters are %s", orders.originals)
                 problems.append(str(error))
-        time.sleep(0.2 if restored else 0.0)  # for the last message to leave
     journal.release()
     if problems:
-        raise RigError(f"not restored: {'; '.join(problems)}. Try again once the robot's nodes are running")
+        raise RigError(f"not restored: {' '.join(problems)} Try again once the robot's nodes are running")
     return restored
+
+
+def _discover(link: RosLink, orders: Orders) -> Task[None]:
+    """This node is new, and must not take for absent what it has only not found yet."""
+    steps = [*orders.on_stop, *([Step(publish=orders.target)] if orders.target else [])]
+    actions, give_up_at = [action for action, _ in orders.goals], link.now() + DISCOVERY
+
+    def found_all() -> bool:
+        return not link.unreachable(orders.originals, actions, steps) and all(map(link.reaches, steps))
+
+    return until(lambda: found_all() or link.now() > give_up_at)

@@ -34,13 +34,18 @@ def node_names(config: StudyConfig, remote_guard: bool = False) -> list[str]:
 
 
 def run_nodes(
-    names: Sequence[str], folder: Path, namespace: str, lifetime: Lifetime, attend: Callable[[float], None] = time.sleep
+    names: Sequence[str],
+    folder: Path,
+    namespace: str,
+    lifetime: Lifetime,
+    output: int,
+    attend: Callable[[float], None] = time.sleep,
 ) -> None:
     """Returns when the study is finished or `lifetime` is over, and raises if a node died. No node outlives it."""
     nodes: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for name in names:
-            nodes[name] = _start(name, folder, namespace)
+            nodes[name] = _start(name, folder, namespace, output)
         while not lifetime.over and all(node.poll() is None for node in nodes.values()):
             attend(POLL)
         ended = {name: node.returncode for name, node in nodes.items() if node.returncode is not None}
@@ -55,13 +60,14 @@ def run_nodes(
             raise (InputError if code == 2 else BoTunerError)(f"the {name} {how}. The same command resumes the study")
 
 
-def _start(name: str, folder: Path, namespace: str) -> "subprocess.Popen[bytes]":
+def _start(name: str, folder: Path, namespace: str, output: int) -> "subprocess.Popen[bytes]":
     out = json.dumps(str(folder.resolve()), ensure_ascii=False)
     arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-p", f"out:={out}"]
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "bo_tuner.ros", name, *arguments],
         stdin=subprocess.DEVNULL,
-        stdout=sys.stderr,
+        stdout=output,
+        stderr=output,
         env=os.environ | ONE_THREAD | {LAUNCHER_VARIABLE: str(os.getpid())},
         # Out of the terminal's reach, so that Ctrl-C ends the nodes in order and cannot take the guard along.
         process_group=0,

@@ -1,32 +1,29 @@
-"""The way to the user's nodes: parameters, services, topics and actions, each with a deadline."""
+"""The way to the user's nodes: parameters, services, topics and actions."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from rcl_interfaces.msg import ParameterType
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
-from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.parameter import parameter_value_to_python
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from bo_tuner.ros.deliveries import OUR_LISTENERS, Call, Message, Outlet
 from bo_tuner.ros.interfaces import build, import_type
 from bo_tuner.ros.messages import nanoseconds, parameter_messages, stamp
+from bo_tuner.ros.spinner import Caller
 from bo_tuner.spec.errors import InputError, suggest
 from bo_tuner.spec.step_section import Step
-from bo_tuner.spec.trial import Parameters
-from bo_tuner.supervise.rig import GoalEnd, RefusedError, RigError, Task
-
-T = TypeVar("T")
+from bo_tuner.supervise.link import GoalEnd
+from bo_tuner.supervise.rig import RigError
 
 GOAL_ENDS: dict[int, GoalEnd] = {GoalStatus.STATUS_SUCCEEDED: "succeeded", GoalStatus.STATUS_ABORTED: "aborted"}
-OUR_LISTENERS = ("trial_manager", "recorder", "dashboard", "check")
 SPEED_TYPES = ("Twist", "TwistStamped")
-# A latched command must not set a node going when it restarts.
-COMMAND_LIFESPAN = Duration(seconds=0.5)
+NO_REASON = "it gave no reason"
 
 
 class RosLink:
@@ -35,135 +32,148 @@ class RosLink:
     def __init__(self, node: Node, clock: Callable[[], int] = time.time_ns) -> None:
         """`clock` stamps headers that a step leaves empty."""
         self._node, self.clock = node, clock
-        self._clients: dict[str, Any] = {}
-        self._publishers: dict[str, Any] = {}
+        self._callers: dict[str, Caller] = {}
+        self._outlets: dict[str, Outlet] = {}
         self._action_types: dict[str, Any] = {}
 
     def now(self) -> float:
         return time.monotonic()
 
-    def read(self, node: str, names: Sequence[str], timeout: float) -> Task[Parameters]:
-        request = GetParameters.Request(names=list(names))
-        response = yield from self.call(f"{node}/get_parameters", GetParameters, request, timeout)
-        # One unknown name makes a node answer with no values at all.
-        unset = [name for name, value in zip(names, response.values, strict=False) if not value.type]
-        if unset or len(response.values) != len(names):
-            raise RigError(f"{node} has no value for {' or '.join(unset or names)}")
-        return {name: parameter_value(value) for name, value in zip(names, response.values, strict=True)}
+    def wall(self) -> int:
+        return time.time_ns()
 
-    def write(self, node: str, values: Mapping[str, Any], timeout: float) -> Task[None]:
+    def get_parameters(self, node: str, names: Sequence[str]) -> Call | None:
+        def read(response: Any) -> tuple[Any, str]:
+            # One unknown name makes a node answer with no values at all.
+            unset = [name for name, value in zip(names, response.values, strict=False) if not value.type]
+            if unset or len(response.values) != len(names):
+                return None, f"{node} has no value for {' or '.join(unset or names)}"
+            return {name: parameter_value(value) for name, value in zip(names, response.values, strict=True)}, ""
+
+        return self.call(f"{node}/get_parameters", GetParameters, GetParameters.Request(names=list(names)), read)
+
+    def set_parameters(self, node: str, values: Mapping[str, Any]) -> Call | None:
+        def read(response: Any) -> tuple[Any, str]:
+            result = response.result
+            return None, "" if result.successful else f"{node} refused the parameters: {result.reason or NO_REASON}"
+
         request = SetParametersAtomically.Request(parameters=parameter_messages(values))
-        response = yield from self.call(f"{node}/set_parameters_atomically", SetParametersAtomically, request, timeout)
-        if not response.result.successful:
-            raise RefusedError(f"{node} refused the parameters: {response.result.reason or 'it gave no reason'}")
+        return self.call(f"{node}/set_parameters_atomically", SetParametersAtomically, request, read)
 
-    def perform(self, step: Step, timeout: float) -> Task[None]:
-        deadline = self.now() + timeout
-        content = yield from self._until(lambda: self.content(step), deadline, lambda: self.absence(step))
+    def send(self, step: Step, goal_id: str, insist: bool) -> Call | Message | None:
+        def read(response: Any) -> tuple[Any, str]:
+            if getattr(response, "success", getattr(response, "ok", True)):
+                return None, ""
+            return None, f"{step.call} refused: {getattr(response, 'message', '') or NO_REASON}"
+
+        with _as_fault_of_the_rig():
+            content = self.content(step)
+        if content is None:
+            return None
         if step.publish:
-            yield from self._until(lambda: self.reaches(step), deadline, lambda: self.absence(step))
-            return self.publish_now(step)
-        name = step.call or ""
-        response = yield from self.call(name, self._clients[name].srv_type, content, deadline - self.now())
-        if not getattr(response, "success", getattr(response, "ok", True)):
-            raise RefusedError(f"{name} refused: {getattr(response, 'message', '') or 'it gave no reason'}")
-        return None
-
-    def send_goal(self, step: Step, goal_id: str, timeout: float) -> Task[None]:
-        goal = yield from self._until(lambda: self.content(step), self.now() + timeout, lambda: self.absence(step))
+            return self._publish(self._outlets[step.publish], content, insist)
+        if step.call:
+            return self.call(step.call, self._callers[step.call].kind, content, read)
         service = self._action_types[step.goal or ""].Impl.SendGoalService
-        request = service.Request(goal=goal)
+        request = service.Request(goal=content)
         request.goal_id.uuid = list(bytes.fromhex(goal_id))
-        response = yield from self.call(f"{step.goal}/_action/send_goal", service, request, timeout)
-        if not response.accepted:
-            raise RefusedError(f"{step.goal} rejected the goal")
+        rejection = f"{step.goal} rejected the goal"
+        return self.call(
+            f"{step.goal}/_action/send_goal",
+            service,
+            request,
+            lambda reply: (None, "" if reply.accepted else rejection),
+        )
 
-    def await_goal(self, action: str, goal_id: str, timeout: float) -> Task[GoalEnd]:
+    def send_speed(self, topic: str, speed: float, insist: bool) -> Message | None:
+        with _as_fault_of_the_rig():
+            outlet = self._outlet(Step(publish=topic))
+        if outlet is None or outlet.kind.__name__ not in SPEED_TYPES:
+            return None
+        message = outlet.kind()
+        getattr(message, "twist", message).linear.x = float(speed)
+        return self._publish(outlet, message, insist)
+
+    def get_result(self, action: str, goal_id: str) -> Call | None:
         service = self._action_types[action].Impl.GetResultService
         request = service.Request()
         request.goal_id.uuid = list(bytes.fromhex(goal_id))
-        response = yield from self.call(f"{action}/_action/get_result", service, request, timeout)
-        return GOAL_ENDS.get(response.status, "cancelled")
+        return self.call(
+            f"{action}/_action/get_result",
+            service,
+            request,
+            lambda reply: (GOAL_ENDS.get(reply.status, "cancelled"), ""),
+        )
 
-    def cancel_goal(self, action: str, goal_id: str, timeout: float) -> Task[None]:
+    def cancel(self, action: str, goal_id: str) -> Call | None:
+        def read(response: Any) -> tuple[Any, str]:
+            # A server on rclpy refuses with no error code and an empty list.
+            is_over = response.return_code in (response.ERROR_UNKNOWN_GOAL_ID, response.ERROR_GOAL_TERMINATED)
+            return None, "" if is_over or response.goals_canceling else f"{action} refused to cancel the goal"
+
         request = CancelGoal.Request()
         request.goal_info.goal_id.uuid = list(bytes.fromhex(goal_id))
-        response = yield from self.call(f"{action}/_action/cancel_goal", CancelGoal, request, timeout)
-        if response.return_code == CancelGoal.Response.ERROR_REJECTED:
-            raise RefusedError(f"{action} refused to cancel the goal")
+        return self.call(f"{action}/_action/cancel_goal", CancelGoal, request, read)
 
     def publish_now(self, step: Step) -> None:
-        """For a step whose `content` is known."""
-        self._publish(self._publishers[step.publish or ""], self.content(step))
+        """To whoever listens, for a step whose `content` is known."""
+        self._stamp_and_publish(self._outlets[step.publish or ""], self.content(step))
 
-    def publish_speed(self, topic: str, speed: float) -> None:
-        publisher = self._publishers.get(topic) or self._publisher(Step(publish=topic))
-        if publisher and publisher.msg_type.__name__ in SPEED_TYPES:
-            message = publisher.msg_type()
-            getattr(message, "twist", message).linear.x = float(speed)
-            self._publish(publisher, message)
-
-    def call(self, name: str, kind: Any, request: Any, timeout: float) -> Task[Any]:
-        client, deadline = self.client(name, kind), self.now() + timeout
-        yield from self._until(client.service_is_ready, deadline, lambda: f"there is no service {name}")
-        future = client.call_async(request)
-        try:
-            while not future.done():
-                if self.now() > deadline:
-                    raise RigError(f"{name} did not answer within {timeout:.2g} s")
-                if not client.service_is_ready():
-                    raise RigError(f"{name} went away before it answered")
-                yield
-        finally:
-            client.remove_pending_request(future)
-        return future.result()
-
-    def client(self, name: str, kind: Any) -> Any:
-        if name not in self._clients:
-            self._clients[name] = self._node.create_client(kind, name)
-        return self._clients[name]
+    def call(
+        self, name: str, kind: Any, request: Any, read: Callable[[Any], tuple[Any, str]] = lambda reply: (reply, "")
+    ) -> Call | None:
+        caller = self._caller(name, kind)
+        return Call(caller, request, read) if caller.is_ready() else None
 
     def content(self, step: Step) -> Any:
         """The step's request, message or goal. None while its type cannot be looked up."""
         if step.publish:
-            publisher = self._publisher(step)
-            return publisher and build(publisher.msg_type, step.message, "message")
+            outlet = self._outlet(step)
+            return outlet and build(outlet.kind, step.message, "message")
         if step.call:
-            if step.call not in self._clients and (name := step.type or self._service_type(step.call)):
-                self.client(step.call, import_type(name, "srv"))
-            client = self._clients.get(step.call)
-            return client and build(client.srv_type.Request, step.request, "request")
+            if step.call not in self._callers and (name := step.type or self._service_type(step.call)):
+                self._caller(step.call, import_type(name, "srv"))
+            caller = self._callers.get(step.call)
+            return caller and build(caller.kind.Request, step.request, "request")
         action = step.goal or ""
         if action not in self._action_types and (
             name := step.type or self._service_type(f"{action}/_action/send_goal")
         ):
             kind = self._action_types[action] = import_type(name.removesuffix("_SendGoal"), "action")
-            self.client(f"{action}/_action/send_goal", kind.Impl.SendGoalService)
-            self.client(f"{action}/_action/get_result", kind.Impl.GetResultService)
+            self._caller(f"{action}/_action/send_goal", kind.Impl.SendGoalService)
+            self._caller(f"{action}/_action/get_result", kind.Impl.GetResultService)
         return build(self._action_types[action].Goal, step.request, "request") if action in self._action_types else None
 
     def reaches(self, step: Step) -> bool:
-        """Whether the step could be carried out now. Asking also starts the discovery that it needs."""
+        """Asking also starts the discovery that the step needs."""
         if step.wait is not None:
             return True
-        if self.content(step) is None:
-            return False
-        if step.publish:
-            listeners = self._node.get_subscriptions_info_by_topic(step.publish)
-            matched = self._publishers[step.publish].get_subscription_count()
-            return matched >= len(listeners) and any(end.node_name not in OUR_LISTENERS for end in listeners)
-        return bool(self._clients[step.call or f"{step.goal}/_action/send_goal"].service_is_ready())
+        with suppress(InputError):
+            if self.content(step) is not None and step.publish:
+                listeners = self._outlets[step.publish].listeners()
+                self._outlets[step.publish].probes(listeners)
+                return bool(listeners)
+            caller = None if step.publish else self._callers.get(step.call or f"{step.goal}/_action/send_goal")
+            return caller is not None and caller.is_ready()
+        return False
 
-    def unreachable(self, nodes: Iterable[str], actions: Iterable[str] = ()) -> str:
-        """The first of these nodes or actions that does not answer, in a sentence."""
-        clients = [self.client(f"{action}/_action/cancel_goal", CancelGoal) for action in actions]
+    def unreachable(self, nodes: Iterable[str], actions: Iterable[str] = (), steps: Iterable[Step] = ()) -> str:
+        """The first of these that does not answer, in a sentence."""
+        callers = [self._caller(f"{action}/_action/cancel_goal", CancelGoal) for action in actions]
         for node in nodes:
-            clients.append(self.client(f"{node}/get_parameters", GetParameters))
-            clients.append(self.client(f"{node}/set_parameters_atomically", SetParametersAtomically))
-        absent = [client.srv_name for client in clients if not client.service_is_ready()]
-        return f"{absent[0].rpartition('/')[0].removesuffix('/_action')} is not running" if absent else ""
+            callers.append(self._caller(f"{node}/get_parameters", GetParameters))
+            callers.append(self._caller(f"{node}/set_parameters_atomically", SetParametersAtomically))
+        # With its type given, a step may be for something that an earlier step brings up.
+        lost = [step for step in steps if not self.reaches(step) and not step.type]
+        if absent := [caller.name for caller in callers if not caller.is_ready()]:
+            return f"{absent[0].rpartition('/')[0].removesuffix('/_action')} is not running"
+        return self.absence(lost[0]) if lost else ""
 
     def absence(self, step: Step) -> str:
+        try:
+            self.content(step)
+        except InputError as error:
+            return f"{step}: {error}"
         if step.publish:
             topics = [name for name, _ in self._node.get_topic_names_and_types() if name != step.publish]
             return f"nothing listens on {step.publish}. {nearest(step.publish, topics)}".strip()
@@ -173,37 +183,55 @@ class RosLink:
             return f"there is no action {step.goal}. {nearest(step.goal, actions)}".strip()
         return f"there is no service {step.call}. {nearest(step.call or '', services)}".strip()
 
+    def _caller(self, name: str, kind: Any) -> Caller:
+        if name not in self._callers:
+            self._callers[name] = Caller(self._node, kind, name)
+        return self._callers[name]
+
     def _service_type(self, name: str) -> str | None:
         return next((types[0] for found, types in self._node.get_service_names_and_types() if found == name), None)
 
-    def _publisher(self, step: Step) -> Any:
+    def _outlet(self, step: Step) -> Outlet | None:
         topic = step.publish or ""
-        if topic not in self._publishers:
-            listeners = self._node.get_subscriptions_info_by_topic(topic)
-            name = step.type or next((end.topic_type for end in listeners), None)
-            if name is None:
-                return None
-            qos = QoSProfile(depth=10, lifespan=COMMAND_LIFESPAN)
-            if any(end.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for end in listeners):
-                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-            self._publishers[topic] = self._node.create_publisher(import_type(name, "msg"), topic, qos)
-        return self._publishers[topic]
+        if topic not in self._outlets and (name := step.type or self._listeners_type(step)):
+            self._outlets[topic] = Outlet(self._node, import_type(name, "msg"), topic, self._caller)
+        return self._outlets.get(topic)
 
-    def _publish(self, publisher: Any, message: Any) -> None:
+    def _listeners_type(self, step: Step) -> str | None:
+        """Where listeners differ, the type that the message fits. A guess could leave the robot deaf to its stop."""
+        ends = self._node.get_subscriptions_info_by_topic(step.publish)
+        names = sorted({end.topic_type for end in ends if end.node_name not in OUR_LISTENERS})
+        fitting = [name for name in names if _fits(name, step)] if len(names) > 1 else names
+        if len(names) > 1 and len(fitting) != 1:
+            raise InputError(f"its listeners take {' and '.join(names)}. End one, or give the step its `type`")
+        return next(iter(fitting), None)
+
+    def _publish(self, outlet: Outlet, message: Any, insist: bool) -> Message | None:
+        listeners = outlet.listeners()
+        return (
+            Message(outlet, listeners, lambda: self._stamp_and_publish(outlet, message), insist) if listeners else None
+        )
+
+    def _stamp_and_publish(self, outlet: Outlet, message: Any) -> None:
         header = getattr(message, "header", None)
         if header is not None and not nanoseconds(header.stamp):
             header.stamp = stamp(self.clock())
-        publisher.publish(message)
+        outlet.publisher.publish(message)
 
-    def _until(self, ready: Callable[[], T | None], deadline: float, why_not: Callable[[], str]) -> Task[T]:
-        try:
-            while not (found := ready()):
-                if self.now() > deadline:
-                    raise RigError(why_not())
-                yield
-        except InputError as error:
-            raise RigError(str(error)) from None
-        return found
+
+@contextmanager
+def _as_fault_of_the_rig() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise RigError(str(error)) from None
+
+
+def _fits(type_name: str, step: Step) -> bool:
+    try:
+        return build(import_type(type_name, "msg"), step.message, "message") is not None
+    except InputError:
+        return False
 
 
 def parameter_value(value: Any) -> Any:
@@ -216,8 +244,3 @@ def nearest(wrong: str, names: Iterable[str]) -> str:
     """Only a near miss is worth naming, as a robot has hundreds of topics."""
     hint = suggest(wrong, [name for name in names if name != wrong])
     return hint if hint.startswith("Did") else ""
-
-
-def node_of(end: Any) -> str:
-    """The full name of the node that has this end of a topic."""
-    return f"{end.node_namespace.rstrip('/')}/{end.node_name}"

@@ -38,11 +38,11 @@ class Tap:
         self._channel: Channel | None = None
 
     def drain(self) -> Iterator[Message]:
-        for data, sent, arrived in self.inbox.drain():
+        for data, sent, arrived, _ in self.inbox.drain():
             if self._channel is None:
                 publishers = self._node.get_publishers_info_by_topic(self._topic)
                 self._channel = describe_channel(self._topic, self.kind, publishers)
-            yield Message(self._channel, data, arrived or time.time_ns(), sent)  # not every DDS stamps arrivals
+            yield Message(self._channel, data, arrived, sent)
 
 
 class Recorder:
@@ -91,7 +91,9 @@ class Recorder:
             return
         self._unheard.discard(topic)
         offers = [end.qos_profile for end in publishers]
-        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+        # A command counts as delivered once its reliable listeners have it, and must not wait for us.
+        is_command = topic in self._topics.commanded
+        reliable = not is_command and all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
         latched = reliable and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
         qos = ALL_LATCHED if latched else LOSSLESS if reliable else ANY_PUBLISHER
         self._recording.keep_last(topic, len(offers) if latched else 1)

@@ -2,7 +2,6 @@
 
 import math
 import time
-import uuid
 
 from geometry_msgs.msg import TwistStamped
 from std_msgs.msg import String
@@ -19,17 +18,17 @@ from bo_tuner.ros.runtime import LATEST, Process
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.spec.assignment import assignments, users_nodes
 from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.step_section import Step
 from bo_tuner.spec.trial_section import STEP_LISTS
-from bo_tuner.supervise.guarding import HEARTBEAT_PERIOD, GuardReport, Heartbeat
-from bo_tuner.supervise.rig import Orders, RigError, Task
+from bo_tuner.supervise.guarding import GuardLine, GuardReport, Heartbeat
+from bo_tuner.supervise.requests import Requests
+from bo_tuner.supervise.rig import Orders, RigError
+from bo_tuner.supervise.starting import TARGET_PERIOD
+from bo_tuner.supervise.tasks import Task
 
-GUARD_SILENCE = 0.5  # s
 CONTROLLER_SILENCE = 0.2  # s
 IN_FLIGHT = 0.01  # s; a message that is taken sooner may have been sent before the trial ended
 STOP_TIMEOUT = 1.0  # s; by then our controller has stopped by itself
-TARGET_PERIOD = 0.02  # s
 RECORDER_PATIENCE = 10.0  # s
 LOCK_STEP_TIMEOUT = 60.0  # s; on a busy machine a simulated trial is slow, and no less valid
 
@@ -49,19 +48,22 @@ def with_controller_steps(config: StudyConfig, namespace: str) -> StudyConfig:
 
 
 def _actions(config: StudyConfig) -> list[str]:
-    return [step.goal for key in STEP_LISTS for step in getattr(config.trial, key) if step.goal]
+    return [step.goal for step in config.trial.all_steps if step.goal]
 
 
 class RosRig:
     def __init__(self, process: Process, config: StudyConfig, link: RosLink, feeds: Feeds, namespace: str) -> None:
         self._config, self._link, self._feeds, self._namespace = config, link, feeds, namespace
         self._nodes = list(assignments(config, dict.fromkeys(config.parameters), namespace))
-        self._guard = None if config.simulated else GuardLine(process, config, namespace)
+        self._guard = None if config.simulated else _guard_line(process, config, namespace)
+        self._reports = None if config.simulated else Inbox(process.node, String, "guard/report", LATEST)
         self._controller = ControllerLine(process, config, feeds) if config.robot else None
-        self._target_due = 0.0
+        self._steps = config.trial.all_steps
         self._node, self._recorder_due = process.node, time.monotonic() + RECORDER_PATIENCE * config.record.enabled
 
     def poll(self) -> None:
+        if self._guard and self._reports and (received := self._reports.take()):
+            self._guard.hear(GuardReport.model_validate_json(received.message.data))
         for line in (self._guard, self._controller):
             if line:
                 line.poll()
@@ -70,16 +72,8 @@ class RosRig:
         # `check --live` may end before it has discovered the other study, and a launch file runs no check.
         if self._node.count_publishers(f"{self._namespace}/status") > 1:
             return f"another study is running in {self._namespace}, and one start would reach both"
-        rules, link = self._config.trial, self._link
         nodes = [*self._nodes, *([f"{self._namespace}/simulator"] if self._config.simulated else [])]
-        steps = [step for key in STEP_LISTS for step in getattr(rules, key)]
-        try:
-            # A step's other end may appear only once an earlier step has run, so this just starts discovery.
-            for step in [*steps, *([Step(publish=rules.target)] if rules.target else [])]:
-                link.reaches(step)
-        except InputError as error:
-            return str(error)
-        causes = [link.unreachable(nodes, _actions(self._config)), self._feeds.unready()]
+        causes = [self._link.unreachable(nodes, _actions(self._config), self._steps), self._feeds.unready()]
         causes += [line.unready() for line in (self._guard, self._controller) if line]
         return next(filter(None, causes), "") or self._recorder_unready()
 
@@ -93,20 +87,26 @@ class RosRig:
     def arm(self, orders: Orders) -> Task[None]:
         if self._controller:
             self._controller.expect_a_run()
-            orders = orders.model_copy(update={"on_stop": orders.on_stop[1:]})  # ours damps by itself
         if self._guard:
-            yield from self._guard.arm(orders)
+            yield from self._guard.arm(self._for_the_guard(orders))
 
-    def disarm(self) -> None:
+    def amend(self, orders: Orders | None) -> None:
         if self._guard:
-            self._guard.tell(None)
+            self._guard.tell(orders and self._for_the_guard(orders))
+
+    def _for_the_guard(self, orders: Orders) -> Orders:
+        """Our controller damps by itself."""
+        return orders.model_copy(update={"on_stop": orders.on_stop[1:]}) if self._controller else orders
 
     def reset(self, seed: int) -> Task[None]:
         if self._config.simulated:
             simulator, deadline = f"{self._namespace}/simulator", self._link.now() + LOCK_STEP_TIMEOUT
-            yield from self._link.write(simulator, {"seed": seed}, LOCK_STEP_TIMEOUT)
-            answer = yield from self._link.call(f"{simulator}/reset", Trigger, Trigger.Request(), LOCK_STEP_TIMEOUT)
-            while self._feeds.signals.clock() != int(answer.message):
+            requests, name = Requests(self._link), f"{simulator}/reset"
+            yield from requests.write(simulator, {"seed": seed}, LOCK_STEP_TIMEOUT)
+            reset = yield from requests.exchange(
+                lambda: self._link.call(name, Trigger, Trigger.Request()), name, LOCK_STEP_TIMEOUT
+            )
+            while self._feeds.signals.clock() != int(reset.answer.value.message):
                 if self._link.now() > deadline:
                     raise RigError("the simulator sent no state after its reset")
                 yield
@@ -114,9 +114,6 @@ class RosRig:
     def drive(self, speed: float) -> None:
         if self._controller:
             self._controller.drive(speed)
-        if self._config.trial.target and self._link.now() >= self._target_due:
-            self._target_due = self._link.now() + TARGET_PERIOD
-            self._link.publish_speed(self._config.trial.target, speed)
 
     def check(self) -> None:
         for line in (self._guard, self._controller):
@@ -138,55 +135,18 @@ class RosRig:
         return self._controller.timing() if self._controller else {}
 
 
-class GuardLine:
-    def __init__(self, process: Process, config: StudyConfig, namespace: str) -> None:
-        zero = CommandFormat(config, load_robot(config).motors, namespace).zero_step() if config.robot else None
-        nodes = users_nodes(config, namespace)
-        self._heartbeat = Heartbeat(manager=uuid.uuid4().hex, nodes=nodes, actions=_actions(config), zero_torque=zero)
-        self._publisher = process.node.create_publisher(String, "heartbeat", LATEST)
-        self._inbox = Inbox(process.node, String, "guard/report", LATEST)
-        self._report, self.heard_at, self._due = GuardReport(), -math.inf, 0.0
-        self._last_token = ""
-
-    def poll(self) -> None:
-        if received := self._inbox.take():
-            self._report, self.heard_at = GuardReport.model_validate_json(received.message.data), time.monotonic()
-        if time.monotonic() >= self._due:
-            self._due = time.monotonic() + HEARTBEAT_PERIOD
-            self._publisher.publish(String(data=self._heartbeat.model_dump_json()))
-
-    def tell(self, orders: Orders | None) -> None:
-        self._heartbeat, self._due = self._heartbeat.model_copy(update={"orders": orders}), 0.0
-        self.poll()
-
-    def arm(self, orders: Orders) -> Task[None]:
-        self.tell(orders)
-        self._last_token = orders.token
-        deadline = time.monotonic() + orders.timeout
-        while self._report.holding != orders.token:
-            self.check()
-            if time.monotonic() > deadline:
-                raise RigError(f"the guard could not stop this trial: {self._report.lacks or 'it does not answer'}")
-            yield
-
-    def unready(self) -> str:
-        if time.monotonic() - self.heard_at > GUARD_SILENCE:
-            return "the guard is not heard"
-        report = self._report
-        if report.busy:
-            return report.busy
-        # Just after a trial it may not yet have said that it let ours go, which must not look like a fault.
-        if report.holding not in ("", self._last_token):
-            return "the guard still holds an earlier trial's orders"
-        if report.manager != self._heartbeat.manager:
-            return "the guard does not hear the trial manager"
-        return report.lacks and f"as far as the guard can see, {report.lacks}"
-
-    def check(self) -> None:
-        if time.monotonic() - self.heard_at > GUARD_SILENCE:
-            raise RigError("the guard fell silent")
-        if self._heartbeat.orders and self._report.acted_on == self._heartbeat.orders.token:
-            raise RigError("the guard stopped the robot, as it could not hear the trial manager")
+def _guard_line(process: Process, config: StudyConfig, namespace: str) -> GuardLine:
+    rules, publisher = config.trial, process.node.create_publisher(String, "heartbeat", LATEST)
+    needs = Heartbeat(
+        manager="",
+        nodes=users_nodes(config, namespace),
+        actions=_actions(config),
+        steps=rules.replace(
+            on_reset=[], on_start=[], on_fall=[], on_stop=rules.on_stop[bool(config.robot) :]
+        ).all_steps,
+        zero_torque=CommandFormat(config, load_robot(config).motors, namespace).zero_step() if config.robot else None,
+    )
+    return GuardLine(needs, lambda beat: publisher.publish(String(data=beat.model_dump_json())), time.monotonic)
 
 
 class ControllerLine:

@@ -4,8 +4,9 @@ import gc
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import NoReturn
@@ -16,12 +17,14 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
+from bo_tuner.ros.environment import is_simulated
 from bo_tuner.ros.spinner import Spinner
-from bo_tuner.ros.transport import avoid_shared_memory
+from bo_tuner.ros.transport import robot_transport
 from bo_tuner.spec.assignment import NAMESPACE
 from bo_tuner.spec.console import show_log, warn
 from bo_tuner.spec.errors import BoTunerError, InputError, exit_code, missing_module
 from bo_tuner.spec.lifetime import Lifetime
+from bo_tuner.spec.relay import relayed_output
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears any publisher, and never queues
@@ -45,11 +48,17 @@ class Process(Spinner):
 
 
 @contextmanager
-def ros_node(name: str, namespace: str = NAMESPACE, arguments: list[str] | None = None) -> Iterator[Node]:
-    """A node with a context of its own, which leaves signals to us."""
+def ros_node(
+    name: str, namespace: str = NAMESPACE, arguments: list[str] | None = None, beside_robot: bool = False
+) -> Iterator[Node]:
+    """A node with a context of its own, which leaves signals to us.
+
+    Fast DDS reads its profile once, so `beside_robot` is for processes whose first node has it too.
+    """
     context = rclpy.Context()
-    rclpy.init(args=arguments or [], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    node = Node(name, namespace=namespace, context=context, enable_rosout=False)
+    with robot_transport() if beside_robot and not is_simulated() else nullcontext():
+        rclpy.init(args=arguments or [], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        node = Node(name, namespace=namespace, context=context, enable_rosout=False)
     try:
         yield node
     finally:
@@ -62,19 +71,21 @@ def run_node(
 ) -> NoReturn:
     """A node's `main`. `serve` returns once `lifetime.over`, or when its work is done."""
     show_log()
-    avoid_shared_memory()
     lifetime, code = Lifetime(), 0
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
-    try:
-        with ros_node(name, namespace, arguments) as node:
-            serve(Process(node, lifetime))
-    except (BoTunerError, OSError) as error:
-        warn(f"error: {name}: {error}")
-        code = exit_code(error)
-    except ModuleNotFoundError as error:
-        warn(f"error: {name}: {missing_module(error)}")
-        code = 2
-    sys.stderr.flush()
+    with relayed_output():
+        try:
+            with ros_node(name, namespace, arguments, beside_robot=True) as node:
+                serve(Process(node, lifetime))
+        except (BoTunerError, OSError) as error:
+            warn(f"error: {name}: {error}")
+            code = exit_code(error)
+        except ModuleNotFoundError as error:
+            warn(f"error: {name}: {missing_module(error)}")
+            code = 2
+        except Exception:  # on a blocked terminal, Python's own report would keep a dead node from exiting
+            warn(traceback.format_exc())
+            code = 1
     # Everything is on disk by now, and a fit in another thread must not hold the exit up.
     os._exit(code)
 

@@ -3,6 +3,8 @@
 The stock executor rebuilds its wait set for every message, which costs several times a controller's tick.
 """
 
+import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -10,6 +12,9 @@ from typing import Any, NamedTuple
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.utilities import get_rmw_implementation_identifier
+
+from bo_tuner.ros.arrivals import Arrivals
 
 MOST_ENTITIES = 256  # of each kind
 
@@ -18,6 +23,7 @@ class Received(NamedTuple):
     message: Any  # bytes from a raw inbox
     sent: int  # ns, by the sender's system clock
     arrived: int  # ns, by ours
+    sequence: int | None = None  # its publisher's count, where the middleware tells it
 
 
 class Inbox:
@@ -26,16 +32,47 @@ class Inbox:
     def __init__(self, node: Node, kind: type, topic: str, qos: QoSProfile | int, raw: bool = False) -> None:
         self._node, self._kind, self._raw = node, kind, raw
         self.subscription = node.create_subscription(kind, topic, lambda message: None, qos, raw=raw)
+        self._arrivals = None if stamps_arrivals() else Arrivals()
 
     def take(self) -> Received | None:
         taken = self.subscription.handle.take_message(self._kind, self._raw)
-        return taken and Received(taken[0], taken[1]["source_timestamp"], taken[1]["received_timestamp"])
+        if not taken:
+            return None
+        message, about = taken
+        sent = about["source_timestamp"]
+        arrived = self._arrivals.of(sent, time.time_ns()) if self._arrivals else about["received_timestamp"]
+        return Received(message, sent, arrived, about.get("publication_sequence_number"))
 
     def drain(self) -> Iterator[Received]:
         return iter(self.take, None)
 
     def close(self) -> None:
         self._node.destroy_subscription(self.subscription)
+
+
+class Caller:
+    """A service's client. A reply is a future of a `Received`, and is dropped once nobody holds that."""
+
+    def __init__(self, node: Node, kind: Any, name: str) -> None:
+        self._node, self.kind, self.name = node, kind, name
+        self._connect()
+
+    def is_ready(self) -> bool:
+        return bool(self._client.service_is_ready())
+
+    def send(self, request: Any) -> Any:
+        self._latest = self._client.call_async(request)
+        return self._latest
+
+    def withdraw(self, reply: Any) -> None:
+        """DDS sends a request again for as long as its client lives."""
+        if reply is self._latest and not reply.done():
+            self._node.destroy_client(self._client)
+            self._connect()
+
+    def _connect(self) -> None:
+        self._client, self._latest = self._node.create_client(self.kind, self.name), None
+        self._client._pending_requests = weakref.WeakValueDictionary()
 
 
 class Spinner:
@@ -85,12 +122,17 @@ class Spinner:
         return inbox.take()
 
 
+def stamps_arrivals() -> bool:
+    """Cyclone DDS gives the moment at which a message is taken, or nothing."""
+    return bool(get_rmw_implementation_identifier().startswith("rmw_fastrtps"))
+
+
 def _resolve(client: Any) -> None:
     header, response = client.handle.take_response(client.srv_type.Response)
     if header is not None:
-        with suppress(KeyError):  # its deadline has passed
-            client.get_pending_request(header.request_id.sequence_number).set_result(response)
-            client._pending_requests.pop(header.request_id.sequence_number)
+        reply = client._pending_requests.pop(header.request_id.sequence_number, None)
+        if reply is not None:
+            reply.set_result(Received(response, header.source_timestamp, header.received_timestamp or time.time_ns()))
 
 
 def _answer(service: Any) -> None:

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import termios
+import time
 import tty
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,9 +16,10 @@ from rcl_interfaces.srv import SetParametersAtomically
 
 from bo_tuner.ros.messages import named_request
 from bo_tuner.ros.runtime import LATCHED, ros_node
-from bo_tuner.ros.spinner import Spinner
+from bo_tuner.ros.spinner import Caller, Spinner
 from bo_tuner.spec import wire
 from bo_tuner.spec.console import log
+from bo_tuner.spec.wire import STOP_PATIENCE, USE_HARDWARE_STOP
 
 KEYS = {"s": "start", " ": "stop", "d": "discard", "k": "skip", "f": "fall"}
 HELP = "Keys: s start, SPACE stop, d discard, k skip, q quit."
@@ -30,10 +32,11 @@ class Terminal:
 
     def __init__(self, spinner: Spinner) -> None:
         self._spinner = spinner
-        self._client = spinner.node.create_client(SetParametersAtomically, "command")
+        self._client = Caller(spinner.node, SetParametersAtomically, "command")
         self._status: wire.ManagerStatus | None = None
         self._answers: list[Any] = []
         self._typed = ""
+        self._stop: tuple[Any, float] | None = None  # the last one's answer, and when it is overdue
         spinner.listen(DiagnosticArray, "status", LATCHED, self._hear_status)
 
     def attend(self, timeout: float) -> None:
@@ -46,7 +49,11 @@ class Terminal:
                 self._press(key)
         for answer in [answer for answer in self._answers if answer.done()]:
             self._answers.remove(answer)
-            log.info("%s", answer.result().result.reason)
+            log.info("%s", answer.result().message.result.reason)
+        if self._stop and time.monotonic() > self._stop[1]:
+            if not self._stop[0].done():
+                log.warning("%s The trial manager has not answered the stop.", USE_HARDWARE_STOP)
+            self._stop = None
 
     def _hear_status(self, message: DiagnosticArray) -> None:
         earlier, status = self._status, wire.decode_status(wire.read_statuses(message))
@@ -87,26 +94,38 @@ class Terminal:
             sys.stderr.flush()
 
     def _send(self, action: str, trial: int | None, cost: float | None = None) -> None:
-        if self._client.service_is_ready():
-            self._answers.append(self._client.call_async(named_request(action=action, trial=trial, cost=cost)))
-        else:
-            log.warning("The trial manager is not there, so '%s' was not sent.", action)
+        if not self._client.is_ready():
+            advice = f"{USE_HARDWARE_STOP} " if action == "stop" else ""
+            log.warning("%sThe trial manager is not there, so '%s' was not sent.", advice, action)
+            return
+        self._answers.append(self._client.send(named_request(action=action, trial=trial, cost=cost)))
+        if action == "stop" and not self._stop:
+            self._stop = (self._answers[-1], time.monotonic() + STOP_PATIENCE)
 
 
 @contextmanager
 def operator_terminal(namespace: str) -> Iterator[Callable[[float], None]]:
     """Yields what to call, with a timeout, while the nodes run."""
     settings = termios.tcgetattr(sys.stdin)
-    with ros_node("terminal", namespace) as node:
+    with ros_node("terminal", namespace, beside_robot=True) as node:
         try:
-            tty.setcbreak(sys.stdin)  # also drops keys that were pressed before now
+            tty.setcbreak(sys.stdin, termios.TCSANOW)
+            modes = termios.tcgetattr(sys.stdin)
+            modes[tty.IFLAG] &= ~termios.IXON  # Ctrl-S, beside the start key, would hide every warning
+            _set_modes(modes)
             # Ctrl-Z would leave a running robot with no stop key.
             signal.signal(signal.SIGTSTP, signal.SIG_IGN)
             log.info(HELP)
             yield Terminal(Spinner(node)).attend
         finally:
             with suppress(termios.error):  # the terminal has gone
-                termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, settings)
+                _set_modes(settings)
+
+
+def _set_modes(modes: list[Any]) -> None:
+    """Drops keys that were pressed before now, and waits for no output."""
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def has_keyboard() -> bool:

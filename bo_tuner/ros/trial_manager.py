@@ -18,8 +18,17 @@ from bo_tuner.ros.feeds import Feeds
 from bo_tuner.ros.link import RosLink
 from bo_tuner.ros.messages import Answer, diagnostic_array, serve_named, serve_trigger, trace_message
 from bo_tuner.ros.rig import RosRig, with_controller_steps
-from bo_tuner.ros.runtime import LATCHED, LATEST, LOSSLESS, Priority, Process, ask_for_real_time, run_node
-from bo_tuner.ros.spinner import Inbox
+from bo_tuner.ros.runtime import (
+    ANY_PUBLISHER,
+    LATCHED,
+    LATEST,
+    LOSSLESS,
+    Priority,
+    Process,
+    ask_for_real_time,
+    run_node,
+)
+from bo_tuner.ros.spinner import Caller, Inbox
 from bo_tuner.spec import wire
 from bo_tuner.spec.assignment import users_nodes
 from bo_tuner.spec.config import StudyConfig
@@ -32,6 +41,7 @@ from bo_tuner.study.store import StoredStudy, read_study
 from bo_tuner.supervise.attempt import Bench
 from bo_tuner.supervise.journal import Journal
 from bo_tuner.supervise.reporting import Reports
+from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.supervisor import Supervisor
 
 BUSY_POLL, IDLE_POLL = 0.004, 0.02  # s
@@ -56,7 +66,7 @@ class TrialManager:
         journal.claim(users_nodes(config, namespace), LOCK_PATIENCE)
 
         results = node.create_publisher(DiagnosticArray, "result", 100)
-        self._propose = node.create_client(Trigger, "propose")
+        self._propose = Caller(node, Trigger, "propose")
         self._reports = Reports(
             stored.uuid,
             outbox,
@@ -64,14 +74,15 @@ class TrialManager:
             self._request_proposal,
             time.monotonic,
         )
-        bench = Bench(config, namespace, link, self._rig, self._feeds.signals, scorer, journal, self._queue_trace)
+        signals = self._feeds.signals
+        bench = Bench(config, namespace, Requests(link), self._rig, signals, scorer, journal, self._queue_trace)
         self._supervisor = Supervisor(bench, self._reports)
         self._statuses = node.create_publisher(DiagnosticArray, "status", LATCHED)
         self._traces = node.create_publisher(Float64MultiArray, "trace", LOSSLESS)
         self._unsent: list[Trace] = []
         self._trace_id, self._trace_due = 0, 0.0
         self._status, self._status_due, self._changed_at, self._logged = self._supervisor.status, 0.0, 0.0, ""
-        self._costs = Inbox(node, Float64, "cost", LATEST)
+        self._costs = Inbox(node, Float64, "cost", ANY_PUBLISHER)
         process.listen(DiagnosticArray, "proposal", LATCHED, self._hear_proposal)
         process.listen(String, "progress", LATCHED, self._hear_progress)
         if config.simulated:
@@ -97,11 +108,12 @@ class TrialManager:
                 self._rig.poll()
 
     def _step(self) -> bool:
-        self._process.spin(BUSY_POLL if self._status.state in ("applying", "running", "stopping") else IDLE_POLL)
+        is_busy = self._status.state in ("applying", "running", "stopping") or self._supervisor.is_stopping
+        self._process.spin(BUSY_POLL if is_busy else IDLE_POLL)
         self._feeds.poll()
         self._rig.poll()
-        if cost := self._costs.take():
-            self._supervisor.command("cost", cost=cost.message.data)
+        for cost in self._costs.drain():
+            self._supervisor.hear_cost(cost.message.data)
         self._send_trace()
         going_on = self._supervisor.step()
         self._reports.repeat()
@@ -112,8 +124,8 @@ class TrialManager:
         return self._supervisor.command(str(fields["action"]), fields.get("trial"), float(fields.get("cost", math.nan)))
 
     def _request_proposal(self) -> None:
-        if self._propose.service_is_ready():
-            self._propose.remove_pending_request(self._propose.call_async(Trigger.Request()))
+        if self._propose.is_ready():
+            self._propose.send(Trigger.Request())
 
     def _hear_proposal(self, message: DiagnosticArray) -> None:
         if len(message.status) > 1:  # else it is not an optimizer's of ours
@@ -142,8 +154,11 @@ class TrialManager:
         if changed or now >= self._status_due:
             self._status_due = now + STATUS_PERIOD
             self._statuses.publish(diagnostic_array(wire.encode_status(status)))
+        if status.problem and self._supervisor.is_stopping and not self._logged:
+            self._logged = status.awaiting
+            log.warning("%s", status.awaiting)
         lasting = status.problem and now - self._changed_at > PROBLEM_PATIENCE
-        needs_operator = status.state in ("awaiting the operator", "awaiting a cost") and not status.problem
+        needs_operator = ("start" in status.actions or status.state == "awaiting a cost") and not status.problem
         if not self._logged and (lasting or needs_operator):
             self._logged = status.awaiting
             log.info("%s%s", "Waiting: " if lasting else "", status.awaiting)

@@ -97,6 +97,11 @@ class StudyFile(Section):
     def resets_itself(self) -> bool:
         return self.simulated if self.trial.reset is None else self.trial.reset == "auto"
 
+    @property
+    def ends_by_goal(self) -> bool:
+        """Whether a trial ends when the robot reaches a goal, by a way of its own choosing."""
+        return not self.simulated and any(step.goal for step in self.trial.on_start)
+
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
         if not self.space.dimensions:

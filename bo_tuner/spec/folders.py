@@ -3,6 +3,7 @@
 import fcntl
 import os
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,20 @@ from bo_tuner.spec.errors import InputError
 
 class InUseError(InputError):
     """Another process holds a lock."""
+
+
+class HeldFolder:
+    """A folder that is found again wherever it is moved, on the same file system."""
+
+    def __init__(self, path: Path) -> None:
+        self._descriptor, self._name = os.open(path, os.O_RDONLY | os.O_DIRECTORY), path
+        weakref.finalize(self, os.close, self._descriptor)
+
+    @property
+    def path(self) -> Path:
+        if not os.fstat(self._descriptor).st_nlink:
+            raise FileNotFoundError(f"{self._name} was deleted, or moved to another disk, while it was in use")
+        return Path(f"/proc/self/fd/{self._descriptor}").readlink()
 
 
 def cache_folder() -> Path:

@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Self
 
 from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.folders import lock, write_durably
+from bo_tuner.spec.folders import HeldFolder, lock, write_durably
 from bo_tuner.spec.trial import Outcome
 from bo_tuner.spec.wire import WIRE_FORMAT, Result
 
@@ -17,8 +17,12 @@ class Outbox:
 
     def __init__(self, study_folder: Path, patience: float = 0.0) -> None:
         self._lock = lock(study_folder / ".outbox.lock", patience)
-        self._folder = study_folder / "outbox"
+        self._study_folder = HeldFolder(study_folder)
         self._results = {result.trial_id: result for result in map(_read, self._folder.glob("*.json"))}
+
+    @property
+    def _folder(self) -> Path:
+        return self._study_folder.path / "outbox"
 
     def put(self, result: Result) -> None:
         """Replaces an earlier result of the same trial."""

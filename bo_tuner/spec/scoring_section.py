@@ -37,6 +37,8 @@ class SignalSection(Section):
     """The number in its message: `pose.position.z`, `values[0]`, or `position[knee]` by joint name."""
     flows: Literal["always", "in_trials", "on_change"] = "always"
     """When the topic has messages. `in_trials` need not flow before a start, and `on_change` may fall silent."""
+    angle: bool = False
+    """Whether it is an angle in rad that wraps, so that differences are taken the short way. `heading` is one."""
 
 
 class StepsSection(Section):
@@ -113,6 +115,18 @@ class ScoringSection(Section):
         if isinstance(self.speed, list):
             return sum(segment.seconds or LONGEST_STEP * (segment.steps or 0) for segment in self.speed)
         return DEFAULT_DURATION
+
+    @property
+    def angles(self) -> set[str]:
+        """The signals that wrap."""
+        built_in = {"heading"} - self.signals.keys() if self.odometry else set()
+        return built_in | {name for name, signal in self.signals.items() if signal.angle}
+
+    @property
+    def reverses(self) -> bool:
+        """Whether the profile goes both forward and back."""
+        speeds = [segment.speed for segment in self.speed] if isinstance(self.speed, list) else [0.0]
+        return min(speeds) < 0 < max(speeds)
 
     @property
     def chosen_cost(self) -> str | RmsError:

@@ -8,6 +8,8 @@ Value = Scalar | list[Any]
 Parameters = dict[str, Any]
 TrialState = Literal["open", "done", "void", "unknown"]  # only a replay says unknown
 
+CORRECTED = "corrected by the operator"  # the reason of a verdict that was overruled
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -44,6 +46,7 @@ class Trial:
     origin: str = ""  # a strategy's name, or baseline, confirm or carried
     prediction: Prediction | None = None
     seed: int = 0
+    source: str = ""  # of a carried trial: the UUID of the study in which it ran, `#`, and its id there
 
     @property
     def walked(self) -> bool:

@@ -24,17 +24,28 @@ class TrialSection(ScoringSection):
     timeout: Number = Field(5.0, gt=0)
     """Seconds that a step or a parameter change may take."""
     silence: Number = Field(1.0, gt=0)
-    """Seconds without a message on a measured topic that void a trial."""
+    """Seconds without a message on a measured topic that void a trial. A quarter of it does so once it is scored."""
     on_reset: list[Step] = []
     """Steps after the operator's start, before the parameters are set. All five lists take the same steps."""
     after_set: list[Step] = []
-    """Steps that make the controller take up new parameters."""
+    """Steps that make the controller take up new parameters. They also run once the originals are back."""
     on_start: list[Step] = []
     """Steps that set the robot going."""
     on_stop: list[Step] = []
-    """Steps that stop the robot, however the trial ends. They may run twice."""
+    """Steps that stop the robot, however the trial ends. They may run many times. `[]` says that none is needed."""
     on_fall: list[Step] = []
-    """Steps after a fall, once `on_stop` is done."""
+    """Steps that run once after a fall, with the original parameters. After your stop they wait for your start."""
+
+    @property
+    def all_steps(self) -> list[Step]:
+        """Those of all five lists, and one that stands for publishing the target."""
+        target = [Step(publish=self.target)] if self.target else []
+        return [*(step for key in STEP_LISTS for step in getattr(self, key)), *target]
+
+    @property
+    def commanded(self) -> list[str]:
+        """The topics that a trial publishes on."""
+        return [step.publish for step in self.all_steps if step.publish]
 
     @field_validator("on_start")
     @classmethod

@@ -18,6 +18,9 @@ from bo_tuner.spec.trial import Outcome, Parameters, Prediction, Trial
 WIRE_FORMAT = 1
 OK, WARN, ERROR = 0, 1, 2
 
+STOP_PATIENCE = 0.5  # s that a stop may go unanswered before the operator is told this:
+USE_HARDWARE_STOP = "Use the hardware stop if the robot moves."
+
 State = Literal[
     "awaiting a proposal",
     "awaiting the operator",

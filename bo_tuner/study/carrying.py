@@ -6,13 +6,13 @@ from pathlib import Path
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.console import log
 from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.trial import Outcome, Parameters
+from bo_tuner.spec.trial import CORRECTED, Outcome, Parameters, Trial
 from bo_tuner.study.meaning import changes, meaning_of
 from bo_tuner.study.study import Study
 
 
-def carry_trials(old: StudyConfig, done: Sequence[tuple[Parameters, Outcome]], new: StudyConfig, folder: Path) -> int:
-    """Returns how many were added. Doing it twice adds none twice.
+def carry_trials(uuid: str, old: StudyConfig, trials: Sequence[Trial], new: StudyConfig, folder: Path) -> int:
+    """Returns how many were added. One that was carried before is brought up to date, and never added twice.
 
     A parameter that is tuned only in the new study is taken to have had its `baseline` value.
     """
@@ -24,15 +24,33 @@ def carry_trials(old: StudyConfig, done: Sequence[tuple[Parameters, Outcome]], n
         raise InputError(f"{new.source.label}: baseline: give the value that {missing[0]} had in those trials")
     added = 0
     with Study.open(folder, new) as study:
-        present = [(t.parameters, t.cost, t.fell) for t in study.trials if t.origin == "carried"]
-        for number, (parameters, outcome) in enumerate(done, 1):
-            values = (new.baseline or {}) | parameters
+        for trial in trials:
             try:
-                if (entry := (new.space.typed(values), outcome.cost, outcome.fell)) in present:
-                    present.remove(entry)
-                    continue
-                study.add(values, outcome)
-                added += 1
+                added += _carry(
+                    study, trial, (new.baseline or {}) | trial.parameters, trial.source or f"{uuid}#{trial.id}"
+                )
             except InputError as error:
-                log.warning("Left out trial %d of %d: %s", number, len(done), error)
+                if trial.state == "done":
+                    log.warning("Left out trial %d: %s", trial.id, error)
     return added
+
+
+def _carry(study: Study, trial: Trial, values: Parameters, source: str) -> bool:
+    twin = next((each for each in study.stored.trials if each.source == source), None)
+    outcome = Outcome(trial.cost, bool(trial.fell), trial.metrics, trial.reason)
+    if twin is None and (trial.state == "done" or trial.reason == CORRECTED):
+        # The first release noted no source.
+        typed = study.config.space.typed(values)
+        unnamed = (each for each in study.stored.trials if each.origin == "carried" and not each.source)
+        twin = next((each for each in unnamed if each.parameters == typed), None)
+    is_new = twin is None and trial.state == "done"
+    if is_new:
+        twin = study.add(values, outcome, source)
+    elif twin and (twin.reason != CORRECTED or trial.reason == CORRECTED):  # else the user's word here stands
+        if trial.state == "done":
+            study.revise(twin.id, outcome, source)
+        else:
+            study.void(twin.id, trial.reason)
+    if twin and trial.note not in twin.note:
+        study.note(twin.id, "\n".join(filter(None, [twin.note, trial.note])))
+    return is_new

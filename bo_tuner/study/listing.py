@@ -44,7 +44,8 @@ def _as_table(trials: Sequence[Trial]) -> str:
     names = _names([trial.parameters for trial in trials])
     rows = [["id", "result", "cost", *names, "remarks"]]
     for trial in trials:
-        remarks = "; ".join(text for text in (trial.reason, trial.note) if text)
+        carried = trial.source and f"was trial {trial.source.rpartition('#')[2]}"
+        remarks = "; ".join(text for text in (carried, trial.reason, trial.note) if text)
         rows.append([*map(short, (trial.id, verdict(trial), trial.cost, *map(trial.parameters.get, names), remarks))])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

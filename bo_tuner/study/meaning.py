@@ -7,14 +7,28 @@ from collections.abc import Mapping
 from typing import Any
 
 from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.scoring_section import ScoringSection
+from bo_tuner.spec.scoring_section import RmsError, ScoringSection
+
+COST_CODE = "the code of trial.cost"
+COST_FORMULA = "the formula of trial.cost (see CHANGELOG.md)"
+# What the robot goes through before it is measured. How long a step may take, or its type's spelling, changes no cost.
+LEADING_STEPS = ("on_reset", "after_set", "on_start")
 
 
 def meaning_of(config: StudyConfig) -> dict[str, Any]:
     """A flat mapping from key to value, as JSON would give it back."""
+    return _meaning(config) | _flattened({COST_CODE: _cost_digest(config), COST_FORMULA: _formula_version(config)})
+
+
+def _meaning(config: StudyConfig) -> dict[str, Any]:
     trial = config.trial.replace(duration=config.trial.measured_seconds, cost=config.trial.chosen_cost)
     parts: dict[str, Any] = {
-        "trial": trial.model_dump(mode="json", include={*ScoringSection.model_fields, "on_start"}),
+        "trial": trial.model_dump(mode="json", include={*ScoringSection.model_fields, "target"})
+        | {
+            key: [step.model_dump(mode="json", exclude={"timeout", "type"}, exclude_defaults=True) for step in steps]
+            for key in LEADING_STEPS
+            if (steps := getattr(trial, key)) and not config.simulated
+        },
         "robot": config.robot and config.robot.model_dump(mode="json"),
         "controller": config.controller and config.controller.model_dump(),
         "parameters": {
@@ -30,11 +44,15 @@ def meaning_of(config: StudyConfig) -> dict[str, Any]:
             config.source.rehearsal and config.simulation and config.simulation.function
         )
         or None,
-        "the code of trial.cost": _cost_digest(config),
     }
     if config.robot and config.simulated and (config.robot.fidelity == "noisy" or config.robot.disturb.terrain):
         parts["optimizer.seed, which draws the plant"] = config.optimizer.seed
     return dict(json.loads(json.dumps(_flattened(parts))))
+
+
+def stored_meaning(config: StudyConfig, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a stored study, by today's keys. Only the store still knows the code and the formula that it ran with."""
+    return _meaning(config) | {key: stored[key] for key in (COST_CODE, COST_FORMULA) if key in stored}
 
 
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
@@ -57,6 +75,18 @@ def _flattened(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         elif value is not None:
             flat[f"{prefix}{key}"] = value
     return flat
+
+
+def _formula_version(config: StudyConfig) -> int | None:
+    """2 for the studies that the first release scored otherwise."""
+    rules, cost = config.trial, config.trial.chosen_cost
+    if isinstance(cost, RmsError):
+        differs = config.ends_by_goal or any(name in rules.angles for name in cost.rms_error)
+    elif cost == "tracking":
+        differs = bool(rules.odometry)
+    else:
+        differs = cost in ("smooth", "transport") and (rules.reverses or config.ends_by_goal)
+    return 2 if differs else None
 
 
 def _cost_digest(config: StudyConfig) -> str | None:

@@ -62,6 +62,17 @@ def check_signals(config: StudyConfig) -> None:
     if config.trial.target and config.trial.speed is None:
         raise InputError(f"{label}: trial.target: there is no trial.speed to publish on it")
     Scorer(config).check_signals([*names, *own])
+    _check_stop(config)
+
+
+def _check_stop(config: StudyConfig) -> None:
+    """A goal is stopped by its cancellation, and a target by zero. Anything else needs a step."""
+    starts = [step for step in config.trial.on_start if step.call or step.publish]
+    if starts and not config.simulated and "on_stop" not in config.trial.model_fields_set:
+        raise InputError(
+            f"{config.source.label}: trial.on_stop: on_start has `{starts[0]}`, and nothing stops the robot. "
+            "Give the steps that do, or `on_stop: []` if it needs none"
+        )
 
 
 def table_for(config: StudyConfig) -> SimulationTable | None:

@@ -15,7 +15,7 @@ from bo_tuner import __version__
 from bo_tuner.spec.assignment import NodeValues
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import BoTunerError, InputError
-from bo_tuner.spec.folders import lock, write_durably
+from bo_tuner.spec.folders import HeldFolder, lock, write_durably
 from bo_tuner.spec.trial import Outcome, Parameters, Prediction, Trial
 
 STORE_FORMAT = 1
@@ -36,6 +36,8 @@ CREATE TABLE results (
     applied TEXT NOT NULL, {_TIME});
 CREATE TABLE notes (trial INTEGER NOT NULL, text TEXT NOT NULL, {_TIME});
 """
+# Made with its first row. A reader that does not know it loses nothing else, so the format stays 1.
+_SOURCES = f"CREATE TABLE IF NOT EXISTS sources (trial INTEGER NOT NULL, source TEXT NOT NULL, {_TIME})"
 _TABLES = ("configs", "requests", "proposals", "results", "notes")
 _JSON_COLUMNS = {"config", "meaning", "versions", "parameters", "prediction", "outcome", "applied"}
 
@@ -94,6 +96,8 @@ class StoredStudy:
                 self.retried.add(row["retry_of"])
         elif table == "notes":
             self._change(row["trial"], note=row["text"])
+        elif table == "sources":
+            self._change(row["trial"], source=row["source"])
         else:
             self._take_in_result(row)
 
@@ -126,11 +130,12 @@ def read_study(folder: str | Path) -> StoredStudy:
                 f"{path} has store format {version}, and this bo_tuner reads up to {STORE_FORMAT}: upgrade it"
             )
         try:
-            rows = {table: _rows(database, table) for table in _TABLES}
+            has_sources = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'sources'").fetchone()
+            rows = {table: _rows(database, table) for table in (*_TABLES, *["sources"] * bool(has_sources))}
             (identity,) = database.execute("SELECT uuid FROM study").fetchone()
             stored = StoredStudy(identity, StudyConfig.model_validate(rows["configs"][-1]["config"]))
-            for table in _TABLES:
-                for row in rows[table]:
+            for table, of_table in rows.items():
+                for row in of_table:
                     stored.take_in(table, row)
         except (ValueError, LookupError, TypeError) as error:
             raise sqlite3.DatabaseError(error) from error
@@ -150,7 +155,8 @@ class Store:
         try:
             if config is not None and not self._path.exists():
                 write_durably(self._path, _new_store(_config_row(config, meaning)))
-            self.content = read_study(folder)
+            self.content, self._folder = read_study(folder), HeldFolder(folder)
+            self._place = self._folder.path
             self._database = _connect(self._path)
         except BaseException:
             self._lock.close()
@@ -173,7 +179,11 @@ class Store:
         prediction = trial.prediction and asdict(trial.prediction)
         row = {"id": trial.id, "parameters": trial.parameters, "origin": trial.origin, "prediction": prediction}
         result = [("results", _result_row(trial.id, outcome, "", False, {}))] if outcome else []
-        self._add(("proposals", row | {"seed": trial.seed, "retry_of": retry_of}), *result)
+        source = [("sources", {"trial": trial.id, "source": trial.source})] if trial.source else []
+        self._add(("proposals", row | {"seed": trial.seed, "retry_of": retry_of}), *result, *source)
+
+    def add_source(self, trial_id: int, source: str) -> None:
+        self._add(("sources", {"trial": trial_id, "source": source}))
 
     def add_result(self, trial_id: int, outcome: Outcome | None, reason: str, retry: bool, applied: NodeValues) -> None:
         self._add(("results", _result_row(trial_id, outcome, reason, retry, applied)))
@@ -183,7 +193,13 @@ class Store:
 
     def _add(self, *rows: tuple[str, Row]) -> None:
         with self._one_thread:
+            if (place := self._folder.path) != self._place:  # SQLite writes to no file that has moved
+                self._database.close()
+                self._place, self._path = place, place / STORE_FILE
+                self._database = _connect(self._path)
             with _explained(self._path), self._database:
+                if any(table == "sources" for table, _ in rows):
+                    self._database.execute(_SOURCES)
                 for table, row in rows:
                     _insert(self._database, table, row)
             for table, row in rows:

@@ -14,10 +14,10 @@ from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.folders import InUseError
 from bo_tuner.spec.limits import MAX_NOTE_CHARACTERS
 from bo_tuner.spec.outbox import Outbox
-from bo_tuner.spec.trial import Outcome, Trial
+from bo_tuner.spec.trial import CORRECTED, Outcome, Trial
 from bo_tuner.spec.wire import Result
 from bo_tuner.study.history import best_trial
-from bo_tuner.study.meaning import changes, meaning_of
+from bo_tuner.study.meaning import changes, meaning_of, stored_meaning
 from bo_tuner.study.proposer import Proposer
 from bo_tuner.study.resolving import load_study
 from bo_tuner.study.store import Store, StoredStudy
@@ -118,7 +118,7 @@ class Study:
             raise InputError(f"trial {trial_id} has not run yet")
         if cost is None and trial.fell == fell:
             cost = trial.cost
-        return self._store_outcome(trial_id, checked_outcome(cost, fell, trial.metrics, "corrected by the operator"))
+        return self._store_outcome(trial_id, checked_outcome(cost, fell, trial.metrics, CORRECTED))
 
     def note(self, trial_id: int, text: str) -> None:
         self.trial(trial_id)
@@ -126,18 +126,27 @@ class Study:
             raise InputError(f"a note has at most {MAX_NOTE_CHARACTERS:,} characters, not {len(text):,}")
         self._store.add_note(trial_id, text)
 
-    def add(self, parameters: Mapping[str, Any], outcome: Outcome) -> Trial:
-        """Learn from a trial that ran elsewhere. It does not count toward `trials`."""
+    def add(self, parameters: Mapping[str, Any], outcome: Outcome, source: str = "") -> Trial:
+        """Learn from a trial that ran elsewhere, which `source` names. It does not count toward `trials`."""
         space = self.config.space
         differing = [name for name, value in space.fixed.items() if parameters.get(name, value) != value]
         if differing:
             name = differing[0]
             raise InputError(f"{name} is fixed at {space.fixed[name]!r} here, and was {parameters[name]!r} there")
-        trial = Trial(len(self.stored.trials) + 1, space.typed(parameters), origin="carried")
+        trial = Trial(len(self.stored.trials) + 1, space.typed(parameters), origin="carried", source=source)
         self._store.add_proposal(
             trial, None, checked_outcome(outcome.cost, outcome.fell, outcome.metrics, outcome.reason)
         )
         return self.trial(trial.id)
+
+    def revise(self, trial_id: int, outcome: Outcome, source: str) -> None:
+        """Bring a carried trial up to date with its source."""
+        trial = self.trial(trial_id)
+        outcome = checked_outcome(outcome.cost, outcome.fell, outcome.metrics, outcome.reason)
+        if (trial.state, trial.cost, trial.fell) != ("done", outcome.cost, outcome.fell):
+            self._store_outcome(trial_id, outcome)
+        if trial.source != source:
+            self._store.add_source(trial_id, source)
 
     def confirm(self, count: int) -> Trial:
         """Run the best parameters `count` more times before anything else, on top of `trials`."""
@@ -196,12 +205,13 @@ class Study:
 
     def _adopt(self, config: StudyConfig, meaning: dict[str, Any]) -> None:
         stored = self.stored
-        changed = changes(stored.meaning, meaning)
+        changed = changes(stored_meaning(stored.config, stored.meaning), meaning)
         if changed and any(trial.state == "done" for trial in stored.trials):
             raise InputError(
                 f"{self.folder} has trials whose costs would not compare with new ones:\n  "
                 + "\n  ".join(changed)
-                + f"\nUse another folder. `bo-tuner carry {self.folder} STUDY --out DIR` takes the trials along."
+                + f"\nUse another folder. `bo-tuner carry {self.folder} STUDY --out DIR` takes the trials along, "
+                f"and `bo-tuner replay {self.folder} --study STUDY --into DIR` measures them anew."
             )
         for trial in stored.trials:
             if trial.state == "open" and (changed or not config.space.allows(trial.parameters)):

@@ -2,24 +2,31 @@
 
 import math
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bo_tuner.measure.ambiguity import Ambiguity
 from bo_tuner.measure.scorer import CostError, Scorer
 from bo_tuner.measure.watch import signal_limits
 from bo_tuner.spec.assignment import assign, assignments, users_nodes
 from bo_tuner.spec.config import StudyConfig
 from bo_tuner.spec.errors import InputError
+from bo_tuner.spec.step_section import Step
 from bo_tuner.spec.trace import Trace
 from bo_tuner.spec.trial import Outcome, Trial
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.rig import Link, Orders, Rig, RigError, Task
-from bo_tuner.supervise.signals import SECOND, Signals, outside
-from bo_tuner.supervise.stopping import goal_id, pause, run_step, same, write_and_verify
+from bo_tuner.supervise.requests import Requests, same
+from bo_tuner.supervise.rig import Orders, Rig, RigError, goal_id
+from bo_tuner.supervise.signals import GAP_SHARE, Signals, outside
+from bo_tuner.supervise.starting import Start, Target
+from bo_tuner.supervise.tasks import SECOND, Task, advance, pause
 
 READ_BACK_PERIOD = 0.25  # s
+RESEND_PERIOD = 3.1  # s; Fast DDS asks for a lost message of the robot's this seldom
+MOST_RESENDS = 8
+TOLERATED_CHANCE = 1e-3  # that a held topic's change is still on its way when the trial is scored
+MOVING_LISTS = ("on_reset", "after_set", "on_start", "on_fall")
 CHUNKS_PER_MERGE = 50  # a chunk of a few samples is mostly overhead
-STEPS_BEFORE_STOP = ("on_reset", "after_set", "on_start")
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Bench:
 
     config: StudyConfig
     namespace: str
-    link: Link
+    requests: Requests
     rig: Rig
     signals: Signals
     scorer: Scorer
@@ -37,13 +44,17 @@ class Bench:
 
 
 class Attempt:
-    def __init__(self, bench: Bench, trial: Trial) -> None:
-        self._bench, self._trial, self._rules = bench, trial, bench.config.trial
+    def __init__(self, bench: Bench, trial: Trial, owed_steps: list[Step]) -> None:
+        """`owed_steps` is the `on_fall` of an earlier trial, which a stop put off. It is emptied as they begin."""
+        self._bench, self._trial, self._rules, self._owed_steps = bench, trial, bench.config.trial, owed_steps
         self._chunks: list[Trace] = []
         self._merged = 0
-        self._limits = signal_limits(self._rules)
-        self._was_inside: set[str] = set()
+        self._limits = {} if bench.config.simulated else signal_limits(self._rules)
+        self._unseen: set[str] = set()  # limited signals that had no value at the start
         self._timing: dict[str, float] = {}
+        self._start = Start(bench.requests, bench.signals)
+        self._target: Target | None = None
+        self._goal: Task[None] | None = None
         self.orders: Orders | None = None
         self.moving = False  # whether on_start has begun
         self.fall = ""
@@ -51,18 +62,27 @@ class Attempt:
         self.seconds = 0.0
         self.target_speed = 0.0
 
+    @property
+    def was_set_going(self) -> bool:
+        return self._start.was_answered
+
     def run(self) -> Task[None]:
         """Returns when the trial has ended well or in a fall, and raises `RigError` when it is void."""
+        signals = self._bench.signals
         orders = yield from self._prepare()
-        yield from _watched(self._apply(orders), self._bench.rig.check)
-        self.moving = True
-        starting = self._steps("on_start", orders)
-        while not self._fell_while_starting():
+        for _ in self._reset(orders):
             self._bench.rig.check()
-            if next(starting, "done") == "done":
-                yield from self._measure(orders)
-                break
             yield
+        signals.watch(self._limits)
+        starting = self._apply_and_start(orders)
+        while not signals.breach:
+            signals.check_watch()
+            self._bench.rig.check()
+            if not advance(starting):
+                yield from self._measure(orders)
+                return
+            yield
+        self.fall = f"{signals.breach}, during {'on_start' if self.moving else 'after_set'}"
 
     def verify(self) -> Task[None]:
         """Once stopping has begun: was it really these parameters that ran, and is the trace whole?
@@ -70,22 +90,60 @@ class Attempt:
         A node that died or restarted lets the robot fall, and that is no fault of the parameters.
         """
         signals = self._bench.signals
+        while not self.fall and signals.origin is not None:
+            self._take_samples()
+            signals.check()
+            if signals.reach(self.seconds):
+                break
+            yield
+        signals.close()
         if self.orders:
             yield from self._read_back(self.orders)
         self._timing = yield from self._bench.rig.audit()
-        while not self.fall and signals.origin is not None:
-            self._take_samples()
-            if signals.reach(self.seconds):
+
+    def await_stragglers(self) -> Task[None]:
+        """On a network that loses messages, a goal's result or a reference's last change can come seconds late."""
+        signals, now = self._bench.signals, self._bench.requests.now
+        if signals.origin is None or not signals.loss:
+            return
+        # Each round of resending takes three messages.
+        rounds = math.log(TOLERATED_CHANCE / signals.loss) / math.log(min(3 * signals.loss, 0.9))
+        deadline = now() + RESEND_PERIOD * min(1 + max(math.floor(rounds), 0), MOST_RESENDS)
+        while now() < deadline and not self.fall and signals.may_lack_a_change(self.seconds):
+            yield
+
+    def await_result(self) -> Task[None]:
+        """A goal that seemed to be missed may have been reached, with its result still on the way."""
+        now = self._bench.requests.now
+        deadline = now() + self._patience()
+        while self._goal and self.fall == self._missed_goal() and advance(self._goal):
+            if now() > deadline:
+                if self._bench.signals.loss:
+                    raise RigError("the goal's result never came")
                 return
-            signals.check()
             yield
 
     def outcome(self) -> Outcome:
+        """Raises `RigError` if there is none, or if what the network hid could change it."""
+        bench, signals = self._bench, self._bench.signals
+        if not self.fall:
+            self._take_samples()
+            signals.check()
+        trace = Trace.join(self._chunks)
         try:
-            measured = self._bench.scorer.measure(Trace.join(self._chunks), end=self.seconds, fall=self.fall)
+            measured = bench.scorer.measure(trace, end=self.seconds, fall=self.fall)
+            if not self.fall and not bench.config.simulated:
+                self._find_ambiguity().refute(
+                    trace, measured, lambda other: bench.scorer.measure(other, end=self.seconds)
+                )
         except CostError as error:
             raise RigError(str(error)) from None
         return Outcome(measured.cost, measured.fell, measured.metrics | self._timing, measured.reason)
+
+    def run_steps(self, key: str, steps: Sequence[Step], token: str) -> Task[None]:
+        for index, step in enumerate(steps):
+            identity = goal_id(token, f"{key} {index}")
+            yield from self._bench.requests.run(step, identity, self._rules.timeout, clock=self._stopwatch())
 
     def _prepare(self) -> Task[Orders]:
         """Nothing is changed until the originals are on disk and the guard holds them."""
@@ -93,78 +151,89 @@ class Attempt:
         originals, applied = {}, {}
         for node, places in assignments(bench.config, self._trial.parameters, bench.namespace).items():
             names = list(dict.fromkeys(place.name for place in places))
-            originals[node] = yield from bench.link.read(node, names, rules.timeout)
+            originals[node] = yield from bench.requests.read(node, names, self._patience(rules.timeout))
             try:
                 applied[node] = assign(node, originals[node], places)
             except InputError as error:
                 raise RigError(str(error)) from None
-        steps = [
-            (f"{key} {index}", step) for key in STEPS_BEFORE_STOP for index, step in enumerate(getattr(rules, key))
-        ]
-        self.orders = Orders(
+        lists = {key: getattr(rules, key) for key in MOVING_LISTS} | {"owed": self._owed_steps}
+        labelled = [(f"{key} {index}", step) for key, steps in lists.items() for index, step in enumerate(steps)]
+        nodes = users_nodes(bench.config, bench.namespace)
+        orders = Orders(
             token=token,
             timeout=rules.timeout,
             on_stop=rules.on_stop,
-            goals=[(step.goal, goal_id(token, label)) for label, step in steps if step.goal],
+            after_set=rules.after_set,
+            goals=[(step.goal, goal_id(token, label)) for label, step in labelled if step.goal],
             target=rules.target,
             stamped_by_wall=rules.clock == "wall",
-            originals={node: originals[node] for node in users_nodes(bench.config, bench.namespace)},
+            originals={node: originals[node] for node in nodes},
             applied=applied,
+            unsure=nodes,
+            in_flight=True,
         )
-        bench.journal.write(self.orders)
-        yield from bench.rig.arm(self.orders)
-        return self.orders
+        # The guard and the journal cannot know how far we have come. We know that nothing is set yet.
+        self.orders = orders.model_copy(update={"after_set": [], "unsure": []})
+        bench.journal.write(orders)
+        yield from bench.rig.arm(orders)
+        return orders
 
-    def _apply(self, orders: Orders) -> Task[None]:
-        yield from self._bench.rig.reset(self._trial.seed)
-        yield from self._steps("on_reset", orders)
-        for node, values in orders.applied.items():
-            self.orders = orders.model_copy(update={"unsure": [node]})
-            yield from write_and_verify(self._bench.link, node, values, self._rules.timeout)
+    def _reset(self, orders: Orders) -> Task[None]:
+        bench, signals = self._bench, self._bench.signals
+        yield from bench.rig.reset(self._trial.seed)
+        owed, self._owed_steps[:] = list(self._owed_steps), []
+        yield from self.run_steps("owed", owed, orders.token)
+        yield from self.run_steps("on_reset", self._rules.on_reset, orders.token)
+        # The signals may take a moment to show what the steps did.
+        deadline = bench.requests.now() + (self._rules.silence if owed or self._rules.on_reset else 0.0)
+        while broken := outside(signals.current(), self._limits):
+            if bench.requests.now() >= deadline:
+                raise RigError(f"the robot was not reset: {next(iter(broken.values()))}")
+            yield
+        self._unseen = self._limits.keys() - signals.current().keys()
+
+    def _apply_and_start(self, orders: Orders) -> Task[None]:
+        bench, rules = self._bench, self._rules
         self.orders = orders
-        yield from self._steps("after_set", orders)
-
-    def _steps(self, key: str, orders: Orders) -> Task[None]:
-        link, timeout = self._bench.link, self._rules.timeout
-        for index, step in enumerate(getattr(self._rules, key)):
-            identity = goal_id(orders.token, f"{key} {index}")
-            if step.goal and key == "on_start":
-                yield from link.send_goal(step, identity, step.timeout or timeout)
-            else:
-                yield from run_step(link, step, identity, timeout, self._stopwatch())
+        for node, values in orders.applied.items():
+            yield from bench.requests.write(node, values, self._patience(rules.timeout))
+            yield from bench.requests.verify(node, values, self._patience(rules.timeout))
+        self.orders = orders = orders.model_copy(update={"unsure": []})
+        bench.journal.write(orders)
+        bench.rig.amend(orders)
+        yield from self.run_steps("after_set", rules.after_set, orders.token)
+        yield  # for a last look at the limits
+        self.moving = True
+        yield from self._start.run(rules.on_start, orders.token, rules.timeout, self._stopwatch())
+        if not rules.after_set and not rules.on_fall:
+            bench.rig.amend(orders.model_copy(update={"in_flight": False}))
 
     def _stopwatch(self) -> Callable[[], float]:
         """The trial's clock for a wait, safe from a reset that steps it back and from a paused simulator."""
-        signals, link = self._bench.signals, self._bench.link
+        signals, steady = self._bench.signals, self._bench.requests.now
         if self._rules.clock == "wall" or self._bench.config.robot:
-            return link.now
-        last, elapsed, moved_at = signals.clock(), 0, link.now()
+            return steady
+        last, elapsed, moved_at = signals.clock(), 0, steady()
 
         def read() -> float:
             nonlocal last, elapsed, moved_at
             if (now := signals.clock()) != last:
-                last, elapsed, moved_at = now, elapsed + max(now - last, 0), link.now()
-            if link.now() - moved_at > self._rules.timeout:
+                last, elapsed, moved_at = now, elapsed + max(now - last, 0), steady()
+            if steady() - moved_at > self._rules.timeout:
                 raise RigError(f"/clock has stood still for {self._rules.timeout:g} s")
             return elapsed / SECOND
 
         return read
 
-    def _fell_while_starting(self) -> bool:
-        latest = {name: value for name, value in self._bench.signals.latest().items() if math.isfinite(value)}
-        broken = outside(latest, self._limits)
-        self.fall = next(
-            (f"{cause}, during on_start" for name, cause in broken.items() if name in self._was_inside), ""
-        )
-        self._was_inside |= latest.keys() - broken.keys()
-        return bool(self.fall)
-
     def _measure(self, orders: Orders) -> Task[None]:
         bench, signals = self._bench, self._bench.signals
         referee = bench.scorer.referee(signals.names)
-        signals.begin()
-        self.first_stamp = signals.origin or 0
-        goal = self._follow_goal(orders)
+        if self._rules.target:
+            self._target = Target(bench.requests, signals, self._rules.target, GAP_SHARE * self._rules.silence)
+        # A robot that follows our target sets off when that begins.
+        self.first_stamp = signals.clock() if self._is_driven() else self._start.origin
+        signals.begin(self.first_stamp)
+        self._goal = self._follow_goal(orders)
         watch_parameters = self._watch_parameters(orders)
         while True:
             chunk = self._take_samples()
@@ -178,15 +247,22 @@ class Attempt:
                 referee.feed(Trace({}), self.seconds)
             if referee.ended:
                 self.seconds, self.fall = referee.end, referee.fall
-                if goal and not self.fall:
-                    self.fall = f"stalled: the goal was not reached in {referee.end:g} s"
+                self.fall = self.fall or (self._missed_goal() if self._goal else "")
                 return
-            if goal and next(goal, "ended") == "ended":
+            if self._goal and not advance(self._goal):
                 return
-            next(watch_parameters, None)
+            advance(watch_parameters)
             self.target_speed = referee.target_speed
             bench.rig.drive(self.target_speed)
+            if self._target:
+                self._target.send(self.target_speed)
             yield
+
+    def _is_driven(self) -> bool:
+        return bool(self._rules.target or self._bench.config.robot)
+
+    def _missed_goal(self) -> str:
+        return f"stalled: the goal was not reached in {self.seconds:g} s"
 
     def _take_samples(self) -> Trace:
         chunk = self._bench.signals.take()
@@ -199,38 +275,52 @@ class Attempt:
         return chunk
 
     def _refuse_if_never_reset(self, chunk: Trace) -> None:
-        firsts = {
-            name: float(chunk[name].values[0]) for name in self._limits.keys() - self._was_inside if name in chunk
-        }
+        firsts = {name: float(chunk[name].values[0]) for name in self._unseen if name in chunk}
         for cause in outside(firsts, self._limits).values():
-            if not self._bench.config.simulated:
-                raise RigError(f"the robot was not reset: {cause}")
-        self._was_inside |= firsts.keys()
+            raise RigError(f"the robot was not reset: {cause}")
+        self._unseen -= firsts.keys()
+
+    def _find_ambiguity(self) -> Ambiguity:
+        signals, start = self._bench.signals, self._start
+        spans = [] if self._is_driven() else start.early_spans
+        return Ambiguity(
+            lead_in=signals.lead_in(),
+            gaps=signals.gaps(),
+            ours={name for topic in signals.topics if topic.ours for name in topic.signals},
+            early_spans=[((a - self.first_stamp) / SECOND, (b - self.first_stamp) / SECOND) for a, b in spans],
+            late_start=0.0 if self._is_driven() else start.lateness,
+            late_target=self._target.lateness if self._target else 0.0,
+            may_be_lost=start.may_be_lost if signals.loss else "",
+        )
 
     def _follow_goal(self, orders: Orders) -> Task[None] | None:
         def follow(action: str, identity: str) -> Task[None]:
-            end = yield from self._bench.link.await_goal(action, identity, math.inf)
-            if end == "cancelled":
+            result = yield from self._bench.requests.result(action, identity, math.inf)
+            seconds = max((self._start.goal_ended_at(result) - self.first_stamp) / SECOND, 0.0)
+            if self.fall and (result.value != "succeeded" or seconds > self.seconds):
+                return  # we had given it up by then
+            if result.value == "cancelled":
                 raise RigError(f"something else cancelled the goal on {action}")
-            self.fall = f"{action} aborted the goal" if end == "aborted" else ""
+            self.seconds = min(seconds, self.seconds)
+            self.fall = f"{action} aborted the goal" if result.value == "aborted" else ""
 
-        return follow(*orders.goals[-1]) if any(step.goal for step in self._rules.on_start) else None
+        goals = [(step.goal, goal_id(orders.token, f"on_start {n}")) for n, step in enumerate(self._rules.on_start)]
+        return next((follow(action, identity) for action, identity in goals if action), None)
 
     def _watch_parameters(self, orders: Orders) -> Task[None]:
         while orders.originals:
-            yield from pause(self._bench.link.now, READ_BACK_PERIOD)
+            yield from pause(self._bench.requests.now, READ_BACK_PERIOD)
             yield from self._read_back(orders)
 
     def _read_back(self, orders: Orders) -> Task[None]:
         for node in orders.originals:
             applied = orders.applied[node]
-            held = yield from self._bench.link.read(node, list(applied), max(self._rules.silence, 1.0))
+            held = yield from self._bench.requests.read(node, list(applied), self._patience())
             for name, value in applied.items():
                 if not same(held[name], value):
                     raise RigError(f"{name} of {node} changed to {held[name]!r} during the trial. Did it restart?")
 
-
-def _watched(task: Task[None], check: Callable[[], None]) -> Task[None]:
-    for _ in task:
-        check()
-        yield
+    def _patience(self, usual: float | None = None) -> float:
+        """For a reply, s. A lost one comes again only after seconds, and holds up all later ones."""
+        usual = usual or max(self._rules.silence, 1.0)
+        return max(usual, 2 * RESEND_PERIOD + 1) if self._bench.signals.loss else usual

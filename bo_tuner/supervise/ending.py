@@ -7,75 +7,98 @@ from bo_tuner.spec.console import log
 from bo_tuner.spec.trial import Outcome
 from bo_tuner.spec.wire import Result
 from bo_tuner.supervise.attempt import Attempt, Bench
-from bo_tuner.supervise.guarding import RETRY_PAUSE
-from bo_tuner.supervise.rig import RigError, Task
-from bo_tuner.supervise.signals import SECOND
-from bo_tuner.supervise.stopping import Stopping, pause
+from bo_tuner.supervise.rig import RigError
+from bo_tuner.supervise.stopping import Stopping
+from bo_tuner.supervise.tasks import SECOND, Task, advance, until
 
 
 class Ending:
-    def __init__(self, bench: Bench, attempt: Attempt, blank: Result, fault: str) -> None:
-        self._bench, self._attempt, self._fault = bench, attempt, fault
-        self._stopping: Stopping | None = None
-        if orders := attempt.orders:
-            on_fall = bench.config.trial.on_fall if attempt.fall else []
-            self._stopping = Stopping(bench.link, orders, refusal_is_fine=bool(fault), after_stop=on_fall)
-        self.result = replace(
-            blank,
-            reason=fault,
-            first_stamp=attempt.first_stamp,
-            last_stamp=attempt.first_stamp + round(attempt.seconds * SECOND),
-            applied=orders.applied if orders and attempt.moving else {},
-        )
-        self.problem = ""
+    def __init__(
+        self, bench: Bench, attempt: Attempt, stopping: Stopping, blank: Result, keep: Callable[[Result], None]
+    ) -> None:
+        """`keep` puts a result on disk. The owner of `stopping` steps it."""
+        self._bench, self._attempt, self._stopping, self._keep = bench, attempt, stopping, keep
+        self._fault = blank.reason
+        self.result = blank
+        self.was_stopped = False  # by the operator, after which nothing may move
+        self.owes_on_fall = False  # whether that has put `on_fall` off
+        self.on_fall_failed = False
 
-    @property
-    def can_waive(self) -> bool:
-        return bool(self.problem and self._stopping and self._stopping.only_steps_left)
-
-    def waive_steps(self) -> None:
-        if self._stopping:
-            self._stopping.waive_steps()
-
-    def run(self, keep: Callable[[Result], None], interrupted: Callable[[], bool]) -> Task[None]:
-        """Ends once the stop is confirmed, or after one try if interrupted. `keep` puts a result on disk."""
+    def run(self, interrupted: Callable[[], bool]) -> Task[None]:
+        """Ends once the stop is confirmed, or after one whole try if interrupted."""
         bench, stopping, orders = self._bench, self._stopping, self._attempt.orders
-        if stopping is None or orders is None:
-            return
-        verifying = self._verify(keep)
-        for _ in stopping.attempt(before_restoring=verifying):
-            next(verifying, None)
-            yield
-        bench.signals.end()
-        self._judge(keep)
-        while not stopping.confirmed:
-            self.problem = f"The robot is not confirmed stopped: {'; '.join(stopping.problems)}."
-            if stopping.only_steps_left:
-                self.problem += " If it is safely at rest, skip to go on."
-            if interrupted():
-                log.warning("%s The guard tries next, and `bo-tuner restore` after that.", self.problem)
-                return
-            yield from pause(bench.link.now, RETRY_PAUSE)
-            yield from stopping.attempt()
-        bench.journal.clear(orders)
-        bench.rig.disarm()
+        verifying = self._verify()
+        stopping.begin(before_restoring=verifying)
+        yield from until(lambda: stopping.confirmed or stopping.has_failed)
+        is_judged = not stopping.confirmed
+        if is_judged:  # now, since the rest may take hours
+            yield from self._judge(interrupted)
+        yield from self._confirmation(interrupted)
+        if orders and stopping.confirmed and self._attempt.fall and not self._fault:
+            yield from self._on_fall(orders.token, interrupted)
+            yield from self._confirmation(interrupted)
+        if not stopping.confirmed:
+            log.warning("%s The guard tries next, and `bo-tuner restore` after that.", stopping.problem)
+        elif orders:
+            bench.journal.clear(orders)
+            bench.rig.amend(None)
+        if not is_judged:
+            yield from self._judge(interrupted)
 
-    def _verify(self, keep: Callable[[Result], None]) -> Task[None]:
+    def _confirmation(self, interrupted: Callable[[], bool]) -> Task[None]:
+        return until(lambda: self._stopping.confirmed or (interrupted() and self._stopping.has_failed))
+
+    def _on_fall(self, token: str, interrupted: Callable[[], bool]) -> Task[None]:
+        """Once, with the original parameters. If it does not come to its end, the robot is stopped again."""
+        steps = self._bench.config.trial.on_fall
+        if self.was_stopped or interrupted() or not steps:
+            self.owes_on_fall = bool(steps)
+            return
+        running = self._attempt.run_steps("on_fall", steps, token)
+        try:
+            while not self.was_stopped and not interrupted():
+                self._bench.rig.check()
+                if not advance(running):
+                    return
+                yield
+            self._stopping.halt.begin()
+        except RigError as error:
+            self._stopping.halt.begin()
+            self.on_fall_failed = True
+            log.warning("on_fall: %s. It is not tried again, and the next trial needs your start.", error)
+
+    def _verify(self) -> Task[None]:
         if self._fault:
             return
         try:
             yield from self._attempt.verify()
+            yield from self._attempt.await_result()
         except RigError as error:
             self._fault = str(error)
             return
         if self._attempt.fall:
-            keep(replace(self.result, outcome=Outcome(None, True, reason=self._attempt.fall)))
+            self._keep(replace(self._measured(), outcome=Outcome(None, True, reason=self._attempt.fall)))
 
-    def _judge(self, keep: Callable[[Result], None]) -> None:
+    def _judge(self, interrupted: Callable[[], bool]) -> Task[None]:
+        outcome = None
         try:
+            for _ in () if self._fault else self._attempt.await_stragglers():
+                if interrupted():
+                    raise RigError("interrupted while the last messages were awaited")
+                yield
             outcome = None if self._fault else self._attempt.outcome()
         except RigError as error:
-            outcome, self._fault = None, str(error)
-        self.result = replace(self.result, outcome=outcome, reason=self._fault)
+            self._fault = str(error)
+        self._bench.signals.end()
+        self.result = replace(self._measured(), outcome=outcome, reason=self._fault)
         if outcome is None or outcome.fell or outcome.cost is not None:
-            keep(self.result)
+            self._keep(self.result)
+
+    def _measured(self) -> Result:
+        attempt = self._attempt
+        return replace(
+            self.result,
+            first_stamp=attempt.first_stamp,
+            last_stamp=attempt.first_stamp + round(attempt.seconds * SECOND),
+            applied=attempt.orders.applied if attempt.orders and (attempt.moving or attempt.fall) else {},
+        )

@@ -1,32 +1,43 @@
-"""The guard: stops the robot when the trial manager's heartbeat ends."""
+"""The guard: stops the robot when the trial manager's heartbeat ends. Also the manager's side of their talk."""
+
+import math
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
 
 from pydantic import BaseModel
 
 from bo_tuner.spec.console import log
 from bo_tuner.spec.step_section import Step
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.rig import Link, Orders, Task
-from bo_tuner.supervise.stopping import Stopping, pause
+from bo_tuner.supervise.link import Link
+from bo_tuner.supervise.requests import OpenRequest, Requests
+from bo_tuner.supervise.rig import ORDERS_FORMAT, Orders, RigError
+from bo_tuner.supervise.stopping import Stopping
+from bo_tuner.supervise.tasks import Task
 
 HEARTBEAT_PERIOD = 0.05  # s
 MANAGER_SILENCE = 0.35  # s after which the guard acts
-RETRY_PAUSE = 1.0  # s
+GUARD_SILENCE = 0.5  # s after which the manager ends the trial
 
 
 class Heartbeat(BaseModel, ser_json_inf_nan="constants"):
     """From the trial manager."""
 
     manager: str  # new for each process, so that a new manager's word never cancels a dead one's orders
+    count: int = 0  # so that a late heartbeat never undoes a newer one
     orders: Orders | None = None
     # What orders will name. Discovery can take seconds, so the guard finds these before a trial may start.
     nodes: list[str] = []
     actions: list[str] = []
+    steps: list[Step] = []
     zero_torque: Step | None = None  # what to publish if our controller falls silent
 
 
 class GuardReport(BaseModel):
     """From the guard."""
 
+    format: int = 1  # of the newest orders that it can carry out. The first release did not say
     manager: str = ""  # whose heartbeat it last took
     holding: str = ""  # the token of the orders that it is ready to carry out
     acted_on: str = ""
@@ -38,55 +49,134 @@ class Guard:
     def __init__(self, link: Link, journal: Journal) -> None:
         self._link, self._journal = link, journal
         self.orders: Orders | None = None
-        self._manager, self._heard_at = "", 0.0
-        self._stopping: Task[None] | None = None
-        self._acted_on = self._busy = ""
-        self.has_failed = False  # whether a whole try at the present stop has
+        self._manager, self._count, self._heard_at = "", 0, 0.0
+        self._stopping: Stopping | None = None
+        self._acted_on = self._logged = self._unwritten = ""
         self.leaving = False  # once set, it takes no new orders
 
     @property
     def idle(self) -> bool:
         return self.orders is None
 
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping is not None
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether a whole try at the present stop has."""
+        return self._stopping is not None and self._stopping.has_failed
+
     def report(self, lacks: str) -> GuardReport:
-        holding = self.orders.token if self.orders and not lacks and not self._stopping else ""
+        lacks = lacks or self._unwritten
         return GuardReport(
-            manager=self._manager, holding=holding, acted_on=self._acted_on, busy=self._busy, lacks=lacks
+            format=ORDERS_FORMAT,
+            manager=self._manager,
+            holding=self.orders.token if self.orders and not lacks and not self._stopping else "",
+            acted_on=self._acted_on,
+            busy=f"the guard is stopping the robot. {self._stopping.problem}".strip(" .") if self._stopping else "",
+            lacks=lacks,
         )
 
     def hear(self, heartbeat: Heartbeat) -> None:
-        if self._stopping or (self.orders and heartbeat.manager != self._manager):
+        is_known = heartbeat.manager == self._manager
+        if self._stopping or (self.orders and not is_known) or (is_known and heartbeat.count < self._count):
             return
         held, given = self.orders, heartbeat.orders
-        if (held and held.token) != (given and given.token) and not self._declines(given):
-            if held:
-                self._journal.clear(held)
-            if given:
-                self._journal.write(given)
-            self.orders = given
-        self._manager, self._heard_at = heartbeat.manager, self._link.now()
-
-    def _declines(self, orders: Orders | None) -> bool:
-        return orders is not None and (self.leaving or orders.token == self._acted_on)
+        if given != held and not (self.leaving and given and (held is None or held.token != given.token)):
+            self._take(given)
+        self._manager, self._count, self._heard_at = heartbeat.manager, heartbeat.count, self._link.now()
 
     def step(self) -> None:
-        if self.orders and not self._stopping and self._link.now() - self._heard_at > MANAGER_SILENCE:
-            self._stopping = self._stop(self.orders)
-        if self._stopping:
-            next(self._stopping, None)
+        orders, stopping = self.orders, self._stopping
+        if orders and stopping:
+            stopping.step()
+            self._follow(orders, stopping)
+        elif orders and self._link.now() - self._heard_at > MANAGER_SILENCE:
+            self._stop(orders)
 
-    def _stop(self, orders: Orders) -> Task[None]:
+    def _take(self, given: Orders | None) -> None:
+        """Orders that it has carried out are taken again: a manager that was only cut off may have gone on."""
+        held, self.orders, self._unwritten = self.orders, given, ""
+        try:
+            if held and not (given and given.token == held.token):
+                self._journal.clear(held)
+            if given and not (held and (held.token, held.unsure) == (given.token, given.unsure)):
+                self._journal.write(given.model_copy(update={"restoring": given.token == self._acted_on}))
+        except OSError as error:
+            self._unwritten = str(error)
+
+    def _stop(self, orders: Orders) -> None:
+        requests = Requests(self._link)
+        if orders.in_flight:
+            requests.open.append(OpenRequest("the trial manager's last step", None, requests.now() + orders.timeout))
+        self._stopping = Stopping(requests, self._journal, orders, may_be_at_rest=True)
+        self._stopping.begin()
+        self._acted_on = orders.token
         log.warning("guard: the trial manager fell silent; stopping the robot")
-        self._acted_on, self._busy = orders.token, "the guard is stopping the robot"
-        stopping = Stopping(self._link, orders, refusal_is_fine=True)
-        yield from stopping.attempt()
-        while not stopping.confirmed:
-            busy = f"the guard cannot confirm the last stop: {'; '.join(stopping.problems)}"
-            if busy != self._busy:
-                log.warning("%s", busy)
-            self._busy, self.has_failed = busy, True
-            yield from pause(self._link.now, RETRY_PAUSE)
-            yield from stopping.attempt()
-        self._journal.clear(orders)
-        log.info("guard: the robot is stopped, and has its original parameters")
-        self.orders, self._stopping, self._busy, self.has_failed = None, None, "", False
+
+    def _follow(self, orders: Orders, stopping: Stopping) -> None:
+        if stopping.confirmed:
+            with suppress(OSError):
+                self._journal.clear(orders)
+            log.info("guard: the robot is stopped, and has its original parameters")
+        elif stopping.problem not in ("", self._logged):
+            self._logged = stopping.problem
+            log.warning("guard: %s", self._logged)
+        # With nobody here to waive `after_set`, the journal passes it on to the next run.
+        if stopping.confirmed or (stopping.given_up and stopping.halt.confirmed):
+            self.orders, self._stopping, self._logged = None, None, ""
+
+
+class GuardLine:
+    """The trial manager's heartbeat to the guard, and what it makes of the guard's reports."""
+
+    def __init__(self, needs: Heartbeat, publish: Callable[[Heartbeat], None], clock: Callable[[], float]) -> None:
+        self._heartbeat = needs.model_copy(update={"manager": uuid.uuid4().hex})
+        self._publish, self._now = publish, clock
+        self._report, self.heard_at, self._due = GuardReport(), -math.inf, 0.0
+        self._last_token = ""
+
+    def hear(self, report: GuardReport) -> None:
+        self._report, self.heard_at = report, self._now()
+
+    def poll(self) -> None:
+        if self._now() >= self._due:
+            self._due = self._now() + HEARTBEAT_PERIOD
+            self._publish(self._heartbeat)
+
+    def tell(self, orders: Orders | None) -> None:
+        self._heartbeat = self._heartbeat.model_copy(update={"orders": orders, "count": self._heartbeat.count + 1})
+        self._due = 0.0
+        self.poll()
+
+    def arm(self, orders: Orders) -> Task[None]:
+        self.tell(orders)
+        self._last_token = orders.token
+        deadline = self._now() + orders.timeout
+        while self._report.holding != orders.token:
+            self.check()
+            if self._now() > deadline:
+                raise RigError(f"the guard could not stop this trial: {self._report.lacks or 'it does not answer'}")
+            yield
+
+    def unready(self) -> str:
+        if self._now() - self.heard_at > GUARD_SILENCE:
+            return "the guard is not heard"
+        report = self._report
+        if report.format < ORDERS_FORMAT:
+            return "the guard is of an older bo_tuner. Run the same on both machines"
+        if report.busy:
+            return report.busy
+        # Just after a trial it may not yet have said that it let ours go, which must not look like a fault.
+        if report.holding not in ("", self._last_token):
+            return "the guard still holds an earlier trial's orders"
+        if report.manager != self._heartbeat.manager:
+            return "the guard does not hear the trial manager"
+        return report.lacks and f"as far as the guard can see, {report.lacks}"
+
+    def check(self) -> None:
+        if self._now() - self.heard_at > GUARD_SILENCE:
+            raise RigError("the guard fell silent")
+        if self._heartbeat.orders and self._report.acted_on == self._heartbeat.orders.token:
+            raise RigError("the guard stopped the robot, as it could not hear the trial manager")

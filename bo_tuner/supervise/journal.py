@@ -11,10 +11,7 @@ from urllib.parse import quote
 
 from bo_tuner.spec.errors import InputError
 from bo_tuner.spec.folders import InUseError, lock, state_folder, write_durably
-from bo_tuner.supervise.rig import Link, Orders, RigError, Task
-from bo_tuner.supervise.stopping import Stopping, same
-
-JOURNAL_FORMAT = 1
+from bo_tuner.supervise.rig import ORDERS_FORMAT, Orders
 
 
 class Journal:
@@ -55,22 +52,6 @@ class Journal:
         return self._folder / f"{quote(node, safe='')}.json"
 
 
-def recover(link: Link, journal: Journal, orders: Orders) -> Task[None]:
-    """Finish the stop that a dead tuner left undone. Raises `RigError` if that cannot be confirmed."""
-    still_applied = False
-    for node in orders.originals:
-        applied = orders.applied[node]
-        held = yield from link.read(node, list(applied), orders.timeout)
-        still_applied |= node in orders.unsure or all(same(held[name], applied[name]) for name in applied)
-    # Otherwise the nodes have restarted since, and what they do now is their owner's business.
-    if still_applied:
-        stopping = Stopping(link, orders, refusal_is_fine=True)
-        yield from stopping.attempt()
-        if not stopping.confirmed:
-            raise RigError("; ".join(stopping.problems))
-    journal.clear(orders)
-
-
 def _read(path: Path) -> Orders | None:
     try:
         orders = Orders.model_validate_json(path.read_bytes())
@@ -78,6 +59,6 @@ def _read(path: Path) -> Orders | None:
         return None
     except ValueError:
         raise InputError(f"{path} is damaged. Restart the node that it names, then delete the file") from None
-    if orders.format > JOURNAL_FORMAT:
+    if orders.format > ORDERS_FORMAT:
         raise InputError(f"{path} has format {orders.format}: run `bo-tuner restore` with the newer bo_tuner")
     return orders

@@ -1,21 +1,16 @@
-"""What a supervisor needs of the world. `ros/` provides it, and tests fake it.
+"""What a supervisor needs of our other nodes, and the orders that it leaves with them."""
 
-Whatever takes time is a `Task`: a generator that yields while it waits, so one thread stays free to hear a stop.
-"""
-
-from collections.abc import Generator, Mapping, Sequence
-from typing import Any, Literal, Protocol, TypeVar
+import hashlib
+from typing import Protocol
 
 from pydantic import BaseModel
 
 from bo_tuner.spec.assignment import NodeValues
 from bo_tuner.spec.errors import BoTunerError
 from bo_tuner.spec.step_section import Step
-from bo_tuner.spec.trial import Parameters
+from bo_tuner.supervise.tasks import Task
 
-T = TypeVar("T")
-Task = Generator[None, None, T]
-GoalEnd = Literal["succeeded", "aborted", "cancelled"]
+ORDERS_FORMAT = 2  # 1 has no `after_set`, `in_flight` or `restoring`
 
 
 class RigError(BoTunerError):
@@ -29,38 +24,24 @@ class RefusedError(RigError):
 class Orders(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     """All that it takes to stop one trial. The guard holds a copy, and so does the journal."""
 
-    format: int = 1
+    format: int = ORDERS_FORMAT
     token: str  # 32 hexadecimal digits, new for each trial
     timeout: float
     on_stop: list[Step] = []
+    after_set: list[Step] = []  # which makes the nodes take up their originals
     goals: list[tuple[str, str]] = []  # the action and id of each goal that the trial may send
     target: str | None = None
     stamped_by_wall: bool = True
     originals: NodeValues = {}
     applied: NodeValues = {}
-    unsure: list[str] = []  # nodes that hold something other than they were given, such as a clamped value
+    unsure: list[str] = []  # nodes that may hold a clamped value, or have a change still on its way to them
+    in_flight: bool = False  # whether a step that moves the robot may be on its way, and overtake a stop
+    restoring: bool = False  # whether the originals may be back although the stop is unfinished
 
 
-class Link(Protocol):
-    """The way to the user's nodes. A task raises `RigError` once `timeout` seconds have passed."""
-
-    def now(self) -> float:
-        """The steady clock, s."""
-
-    def read(self, node: str, names: Sequence[str], timeout: float) -> Task[Parameters]: ...
-
-    def write(self, node: str, values: Mapping[str, Any], timeout: float) -> Task[None]: ...
-
-    def perform(self, step: Step, timeout: float) -> Task[None]:
-        """Call a service or publish a message."""
-
-    def send_goal(self, step: Step, goal_id: str, timeout: float) -> Task[None]: ...
-
-    def await_goal(self, action: str, goal_id: str, timeout: float) -> Task[GoalEnd]: ...
-
-    def cancel_goal(self, action: str, goal_id: str, timeout: float) -> Task[None]: ...
-
-    def publish_speed(self, topic: str, speed: float) -> None: ...
+def goal_id(token: str, label: str) -> str:
+    """Derived from the trial's token, so that the guard can cancel a goal that it never saw."""
+    return hashlib.sha256(f"{token} {label}".encode()).hexdigest()[:32]
 
 
 class Rig(Protocol):
@@ -72,7 +53,8 @@ class Rig(Protocol):
     def arm(self, orders: Orders) -> Task[None]:
         """Hand the orders to the guard, and wait until it can carry them out."""
 
-    def disarm(self) -> None: ...
+    def amend(self, orders: Orders | None) -> None:
+        """Tell the guard that its orders have become lighter or, with None, that they are done with."""
 
     def reset(self, seed: int) -> Task[None]: ...
 

@@ -1,60 +1,27 @@
-"""Turns stamped samples from several topics into one trial's trace, and notices when they cannot be trusted."""
+"""Turns samples from several topics into one trial's trace, and notices when they cannot be trusted."""
 
 import math
-import statistics
+import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.scoring_section import RmsError
 from bo_tuner.spec.trace import Trace
-from bo_tuner.spec.trial_section import STEP_LISTS
+from bo_tuner.spec.trial_section import TrialSection
 from bo_tuner.supervise.rig import RigError
+from bo_tuner.supervise.tasks import SECOND
+from bo_tuner.supervise.timeline import MISSED_PERIODS, Row, Timeline, Tolerances
+from bo_tuner.supervise.topics import Heard, Sample, Topic
 
-SECOND = 1_000_000_000  # ns
-SAME_CLOCK = SECOND // 4  # stamps this close to their arrival are by the trial's own clock
-STAMP_DISORDER = SECOND // 20  # two publishers on one topic may be this far out of order
-JUMP = SECOND // 2
-MISSED_PERIODS = 3
-STREAMING_PERIOD = 0.1  # s; a held topic that comes this often is a stream after all
-SHORTEST_TAIL = 0.05  # s
+SAME_WALL_CLOCK = SECOND // 1000
+SAME_SIMULATED_CLOCK = SECOND // 4  # `/clock` may tick slowly
+STAMP_DISORDER = SECOND // 20  # a message may be overtaken by this much
+PROMPT = 0.03 * SECOND  # a message that took no longer than this was not sent twice
+LEAD_IN = 30.0  # s that are kept, since a trial can turn out to have begun a while ago
+GAP_SHARE = 0.25  # of `trial.silence`
+MIXED_FOR = 3.0  # s within which two changes of publisher are no restart
+LOCK_STEP_SILENCE = 30.0  # s; a busy machine only slows a lock-step trial down
 
-
-@dataclass
-class Topic:
-    name: str
-    signals: Sequence[str]
-    needed_before_start: bool = True
-    held: bool = False  # its last value stands, so silence is no fault
-    ours: bool = False  # we publish it ourselves
-    problem: str = ""  # why its messages cannot be read
-    heard_at: float = -math.inf  # steady s
-    latest: Sequence[float] | None = None
-    recent: deque[tuple[int, int, float]] = field(default_factory=lambda: deque(maxlen=10))  # stamp, arrival, heard
-    origin: int | None = None  # the stamp of the trial's second 0
-    newest: float = 0.0  # s into the trial
-
-    @property
-    def period(self) -> float:
-        """Between messages, by the steady clock. 0 until two have come."""
-        gaps = [later[2] - earlier[2] for earlier, later in pairwise(self.recent)]
-        return statistics.fmean(gaps) if gaps else 0.0
-
-    @property
-    def streams(self) -> bool:
-        full = len(self.recent) == self.recent.maxlen
-        return not self.held or (not self.ours and full and self.period < STREAMING_PERIOD)
-
-
-def describe_topic(config: StudyConfig, topic: str, names: Sequence[str]) -> Topic:
-    rules = config.trial
-    ours = topic == rules.target or any(step.publish == topic for key in STEP_LISTS for step in getattr(rules, key))
-    flows = {rules.signals[name].flows if name in rules.signals else "always" for name in names}
-    reference_only = isinstance(rules.cost, RmsError) and list(names) == [rules.cost.rms_error[1]]
-    held = ours or reference_only or "on_change" in flows
-    return Topic(topic, names, needed_before_start=not held and "in_trials" not in flows, held=held, ours=ours)
+Ranges = Mapping[str, tuple[float | None, float | None]]
 
 
 class Signals:
@@ -62,82 +29,136 @@ class Signals:
 
     def __init__(
         self,
-        topics: Sequence[Topic],
-        clock: Callable[[], int],
-        steady: Callable[[], float],
-        silence: float,
+        topics: Iterable[Topic],
+        rules: TrialSection,
+        clock: Callable[[], int] = time.time_ns,
+        steady: Callable[[], float] = time.monotonic,
+        from_wall: Callable[[int], int] | None = None,
         lock_step: bool = False,
     ) -> None:
-        """In lock-step, a value that is not finite is the simulation diverging: a fall, and not a fault."""
-        self.topics = {topic.name: topic for topic in topics}
-        self.names = [name for topic in topics for name in topic.signals]
-        self.clock, self._steady, self._silence, self._lock_step = clock, steady, silence, lock_step
-        self.explain_silence: Callable[[str], str] = lambda topic: ""
-        self.origin: int | None = None
-        self._began_at = 0.0
-        self._patience: dict[str, float] = {}
-        self._rows: dict[str, list[Sequence[float]]] = {}
-        self._fault = ""
+        """`from_wall` gives what a simulated clock read at a time of the wall clock.
 
-    def add(self, name: str, stamp: int | None, arrival: int, values: Sequence[float]) -> None:
-        """One message's values. `arrival` is by the trial's clock, and stands in for a missing stamp."""
-        topic, stamp = self.topics[name], arrival if stamp is None else stamp
-        if topic.recent and stamp < topic.recent[-1][0] - STAMP_DISORDER:
-            self.fail(f"the stamps on {name} stepped back by {(topic.recent[-1][0] - stamp) / SECOND:.2f} s")
+        In lock-step, a value that is not finite is the simulation diverging: a fall, and not a fault.
+        """
+        self.topics = list(topics)
+        self.names = [name for topic in self.topics for name in topic.signals]
+        self.clock, self._steady, self._lock_step = clock, steady, lock_step
+        self.by_wall, self.from_wall = from_wall is None, from_wall or int
+        self._silence = LOCK_STEP_SILENCE if lock_step else rules.silence
+        same_clock = SAME_WALL_CLOCK if self.by_wall else SAME_SIMULATED_CLOCK
+        self._tolerances = Tolerances(
+            same_clock, self._silence, GAP_SHARE * self._silence, rules.settle, rules.angles, lock_step
+        )
+        self.explain_silence: Callable[[str], str] = lambda topic: ""
+        self.name_publishers: Callable[[str], str] = lambda topic: ""
+        self.end()
+
+    def end(self) -> None:
+        """Forget the trial."""
+        self.origin: int | None = None
+        self.breach = ""  # the first limit that was broken between `watch` and `begin`
+        self._limits: dict[Topic, list[tuple[int, str, float, float]]] = {}
+        self._sound_at: dict[Topic, float] = {}
+        self._lead_in: dict[Topic, deque[Heard]] = {}
+        self._timelines: dict[Topic, Timeline] = {}
+        self._patience: dict[Topic, float] = {}
+        self._began_at, self._fault, self._closed = 0.0, "", False
+
+    def add(self, topic: Topic, sample: Sample) -> None:
+        last = topic.recent[-1] if topic.recent else None
+        if last and sample.sent and (sample.sent, sample.stamp) == (last.sample.sent, last.sample.stamp):
+            return  # it came twice
+        heard = self._placed(topic, sample)
+        timeline = self._timelines.get(topic)
+        under_way = timeline is not None and timeline.has_samples  # before that, a step may restart or reset its sender
+        if not topic.count(sample.sequence) and not topic.ours and topic.streams:
+            topic.turns.append(heard.heard_at)
+            if under_way:
+                self._fail_on(topic, self._mixed(topic))
+        if last and not topic.ours and (back := last.stamp - heard.stamp) > STAMP_DISORDER:
+            if under_way:
+                self._fail_on(topic, f"the stamps on {topic.name} stepped back by {back / SECOND:.2f} s")
+            self._lead_in.get(topic, deque()).clear()
             topic.recent.clear()
-        topic.heard_at, topic.latest, topic.problem = self._steady(), values, ""
-        topic.recent.append((stamp, arrival, topic.heard_at))
-        if self.origin is None or self._fault:
-            return None
-        if not self._lock_step and not all(map(math.isfinite, values)):
-            return self.fail(self._not_finite(topic))
-        if topic.origin is None:
-            topic.origin = self._origin_of(topic)
-        lead = (stamp - topic.origin) - (arrival - self.origin)
-        if topic.held:
-            stamp = max(stamp - lead, topic.origin)  # it holds from when it came, whenever it was stamped
-        elif lead > JUMP:
-            return self.fail(f"the stamps on {name} jumped {lead / SECOND:.2f} s ahead{_SIM_HINT}")
-        elif -lead > max(JUMP, self._silence * SECOND):
-            return self.fail(f"the stamps on {name} fell {-lead / SECOND:.2f} s behind{_SIM_HINT}")
-        if stamp >= topic.origin:
-            topic.newest = max((stamp - topic.origin) / SECOND, topic.newest)
-            self._rows[name].append((topic.newest, *values))
-        return None
+        topic.heard_at, topic.problem = heard.heard_at, ""
+        topic.recent.append(heard)
+        if topic.held and not topic.ours and not topic.streams and self.by_wall and not self._is_timed(topic):
+            self._fail_on(topic, f"a message on {topic.name} may have come late, so its time is not known")
+        if self.origin is not None:
+            self._measure(topic, heard)
+        elif topic in self._lead_in:
+            self._watch(topic, heard)
 
     def fail(self, cause: str) -> None:
         """Void the trial that is being measured, if there is one."""
-        if self.origin is not None:
+        if self.origin is not None and not self._closed:
             self._fault = self._fault or cause
 
     def latest(self) -> dict[str, float]:
-        heard = [topic for topic in self.topics.values() if topic.latest is not None]
-        return {name: value for topic in heard for name, value in zip(topic.signals, topic.latest or (), strict=True)}
+        return _values(self.topics)
+
+    def current(self) -> dict[str, float]:
+        """Without what is left of the last trial on topics that flow only in trials."""
+        return _values(topic for topic in self.topics if topic.needed_before_start or topic.held)
+
+    @property
+    def loss(self) -> float:
+        """The share of messages that the network has lately lost, where the middleware counts them."""
+        return max((topic.loss for topic in self.topics if not topic.ours), default=0.0)
+
+    @property
+    def jitter(self) -> float:
+        """How much longer than the quickest a delivery has lately taken, but for the very slowest, s."""
+        return max((topic.jitter for topic in self.topics if topic.streams), default=0.0)
 
     def unready(self, topics: Sequence[Topic] = ()) -> str:
         """Why these topics, or else all, could not measure a trial that started now."""
-        for topic in topics or self.topics.values():
+        for topic in topics or self.topics:
             if topic.problem:
                 return f"{topic.name}: {topic.problem}"
+            if len(topic.turns) > 1 and self._steady() - topic.turns[0] < MIXED_FOR:
+                return self._mixed(topic)
             if topic.needed_before_start and (topic.latest is None or self._is_silent(topic)):
                 return self._silent(topic)
-            if topic.needed_before_start and not self._lock_step and (cause := self._not_finite(topic)):
+            if topic.needed_before_start and not self._lock_step and (cause := _not_finite(topic, topic.latest or ())):
                 return cause
         return ""
 
-    def begin(self) -> None:
-        self.origin, self._began_at, self._fault = self.clock(), self._steady(), ""
-        self._rows = {name: [] for name in self.topics}
-        for topic in self.topics.values():
-            self._patience[topic.name] = self._patience_for(topic)
-            if not topic.needed_before_start and self._is_silent(topic):
-                topic.recent.clear()
-            topic.origin, topic.newest = None, 0.0
-            if topic.latest is not None and (topic.held or self._lock_step):
-                self._rows[topic.name].append((0.0, *topic.latest))
+    def watch(self, limits: Mapping[str, tuple[float, float]]) -> None:
+        """From now on, note a broken limit in `breach`, and keep the samples that `begin` may need."""
+        self.end()
+        for topic in self.topics:
+            standing = topic.held or topic.needed_before_start
+            # A topic that flows only in trials begins anew in each, but for a value that stands.
+            if not standing or (topic.held and self._is_silent(topic)):
+                topic.recent = deque(list(topic.recent)[-1:] * topic.held, topic.recent.maxlen)
+            self._lead_in[topic] = deque([topic.recent[-1]] if topic.recent and standing else [])
+            ruled = [(index, name, *limits[name]) for index, name in enumerate(topic.signals) if name in limits]
+            if ruled and standing:
+                self._limits[topic], self._sound_at[topic] = ruled, self._steady()
 
-    def end(self) -> None:
-        self.origin, self._rows = None, {}
+    def check_watch(self) -> None:
+        """Raise `RigError` if a limit can no longer be watched."""
+        for topic, sound_at in self._sound_at.items():
+            quiet_for = self._steady() - sound_at
+            if quiet_for > self._silence and topic.streams and quiet_for > self._patience_for(topic):
+                raise RigError(_not_finite(topic, topic.latest or ()) or self._silent(topic))
+
+    def begin(self, origin: int) -> None:
+        """`origin` is the trial's second 0 by its clock, which may have passed."""
+        self.origin, self._began_at = origin, self._steady()
+        for topic in self.topics:
+            self._patience[topic] = self._patience_for(topic)
+            self._timelines[topic] = Timeline(topic, origin, self._tolerances)
+            earlier = list(self._lead_in.get(topic, ()))
+            for heard in earlier[-1:] if self._lock_step else earlier:
+                if heard.arrival >= origin or all(map(math.isfinite, heard.sample.values)):
+                    self._measure(topic, heard)
+        self._lead_in = {}
+
+    def close(self) -> None:
+        """What the streams do from now on is no part of the trial. A held topic's message may still be on its way."""
+        self._closed = True
 
     @property
     def seconds(self) -> float:
@@ -145,60 +166,126 @@ class Signals:
 
     def take(self) -> Trace:
         """The sound samples since the last call."""
-        signals: dict[str, tuple[Sequence[float], Sequence[float]]] = {}
-        for name, rows in self._rows.items():
-            if rows:
-                time, *columns = zip(*rows, strict=True)
-                signals |= {
-                    signal: (time, column) for signal, column in zip(self.topics[name].signals, columns, strict=True)
-                }
-                rows.clear()
-        return Trace(signals)
+        taken = self._as_trace(lambda timeline: timeline.rows)
+        for timeline in self._timelines.values():
+            timeline.rows = []
+        return taken
+
+    def lead_in(self) -> Trace:
+        """The streams' samples from before second 0."""
+        return self._as_trace(lambda timeline: timeline.lead_in)
+
+    def gaps(self) -> dict[str, list[tuple[float, float]]]:
+        """By signal, where samples were filled in."""
+        return {name: line.gaps for topic, line in self._timelines.items() for name in topic.signals if line.gaps}
 
     def check(self) -> None:
         """Raise `RigError` if the trial cannot be measured any more."""
         if self._fault:
             raise RigError(self._fault)
-        for topic in self.topics.values():
+        for topic in () if self._closed else self.topics:
             if topic.problem:
                 raise RigError(f"{topic.name}: {topic.problem}")
-            quiet_for = self._steady() - max(topic.heard_at, self._began_at)
-            if topic.streams and quiet_for > self._patience[topic.name]:
+            if self._steady() - max(topic.heard_at, self._began_at) > self._patience[topic] and topic.streams:
                 raise RigError(self._silent(topic))
 
     def reach(self, end: float) -> bool:
         """Whether every stream has samples up to about `end` seconds, so that none died just before it."""
-        streams = [topic for topic in self.topics.values() if topic.streams]
-        return all(topic.newest >= end - max(2 * self._stamp_period(topic), SHORTEST_TAIL) for topic in streams)
+        return all(timeline.reaches(end) for timeline in self._timelines.values())
 
-    def _stamp_period(self, topic: Topic) -> float:
-        gaps = [later[0] - earlier[0] for earlier, later in pairwise(topic.recent)]
-        return statistics.median(gaps) / SECOND if gaps else 0.0
+    def may_lack_a_change(self, end: float) -> bool:
+        """Whether a held topic's message from before `end` seconds could still be on its way."""
+        moment = (self.origin or 0) + (end - 2 * STAMP_DISORDER / SECOND) * SECOND
+        held = [topic for topic, timeline in self._timelines.items() if timeline.holds and not topic.ours]
+        return any(not topic.recent or topic.recent[-1].arrival < moment for topic in held)
 
-    def _origin_of(self, topic: Topic) -> int:
-        """A robot's clock may differ from ours. The quickest delivery shows by how much."""
-        offset = min(arrival - stamp for stamp, arrival, _ in topic.recent)
-        return (self.origin or 0) - (offset if abs(offset) > SAME_CLOCK else 0)
+    def _placed(self, topic: Topic, sample: Sample) -> Heard:
+        """A message with no stamp is timed by its sending, and so is a held value, whenever that was stamped."""
+        arrived, stamp = sample.arrived, sample.stamp
+        if not topic.streams and not topic.ours and topic.recent and sample.sent >= topic.recent[-1].sample.sent > 0:
+            arrived = min(sample.sent + topic.sender_offset(arrived), arrived)
+        arrival = self.from_wall(arrived)
+        if self.by_wall:
+            stamp = (sample.sent if topic.held else stamp or sample.sent) or arrival
+        elif not stamp or topic.held or abs(stamp - sample.arrived) < SECOND:  # else it is by the wall clock
+            stamp = arrival
+        return Heard(stamp, arrival, self._steady(), sample)
+
+    def _is_timed(self, topic: Topic) -> bool:
+        """Whether its sender's clock is known: as ours, as a stream's, or by two of its messages that agree."""
+        if not topic.recent[-1].sample.sent:
+            return True
+        now = topic.recent[-1].sample.arrived
+        offset = topic.sender_offset(now)
+        known = [0, *(other.sender_offset(now) for other in self.topics if other.recent and other.streams)]
+        own = sorted(heard.sample.arrived - heard.sample.sent for heard in topic.recent)
+        return any(abs(offset - other) < PROMPT for other in (*known, *own[1:2]))
+
+    def _watch(self, topic: Topic, heard: Heard) -> None:
+        kept = self._lead_in[topic]
+        kept.append(heard)
+        while len(kept) > 2 and heard.heard_at - kept[1].heard_at > LEAD_IN:
+            kept.popleft()
+        values, sound = heard.sample.values, True
+        for index, name, low, high in self._limits.get(topic, ()):
+            if not math.isfinite(values[index]):
+                sound = False
+            elif not low <= values[index] <= high:
+                self.breach = self.breach or outside({name: values[index]}, {name: (low, high)})[name]
+        if sound and topic in self._sound_at:
+            self._sound_at[topic] = heard.heard_at
+
+    def _measure(self, topic: Topic, heard: Heard) -> None:
+        timeline = self._timelines[topic]
+        if self._fault or (self._closed and not timeline.holds):
+            return
+        try:
+            if not self._lock_step and not all(map(math.isfinite, heard.sample.values)):
+                raise RigError(_not_finite(topic, heard.sample.values))
+            timeline.add(heard)
+        except RigError as error:
+            self.fail(str(error))
+
+    def _fail_on(self, topic: Topic, cause: str) -> None:
+        """This also holds while `on_start` runs, and for a held topic until its last change has come."""
+        if topic in self._lead_in or (topic in self._timelines and (not self._closed or self._timelines[topic].holds)):
+            self._fault = self._fault or cause
+
+    def _as_trace(self, rows_of: Callable[[Timeline], list[Row]]) -> Trace:
+        signals: dict[str, tuple[Sequence[float], Sequence[float]]] = {}
+        for topic, timeline in self._timelines.items():
+            if rows := rows_of(timeline):
+                seconds, *columns = zip(*rows, strict=True)
+                signals |= {name: (seconds, column) for name, column in zip(topic.signals, columns, strict=True)}
+        return Trace(signals)
 
     def _patience_for(self, topic: Topic) -> float:
-        gaps = [later[2] - earlier[2] for earlier, later in pairwise(topic.recent)]
-        return max(self._silence, MISSED_PERIODS * statistics.median_low(gaps or [0.0]))
+        return max(self._silence, MISSED_PERIODS * topic.steady_period)
 
     def _is_silent(self, topic: Topic) -> bool:
-        return topic.streams and self._steady() - topic.heard_at > self._patience_for(topic)
+        quiet_for = self._steady() - topic.heard_at
+        return quiet_for > self._silence and topic.streams and quiet_for > self._patience_for(topic)
 
     def _silent(self, topic: Topic) -> str:
+        if topic.absence and not topic.recent:
+            return f"{topic.name}: {topic.absence}"
         return f"{topic.name} is silent{self.explain_silence(topic.name)}"
 
-    def _not_finite(self, topic: Topic) -> str:
-        values = zip(topic.signals, topic.latest or (), strict=False)
-        return next((f"{name} on {topic.name} is {value}" for name, value in values if not math.isfinite(value)), "")
+    def _mixed(self, topic: Topic) -> str:
+        publishers = self.name_publishers(topic.name)
+        return f"{topic.signals[0]} on {topic.name} came from two publishers, or from one that restarted{publishers}"
 
 
-_SIM_HINT = ". If they are simulated time, set trial.clock: sim"
+def _values(topics: Iterable[Topic]) -> dict[str, float]:
+    return {name: value for topic in topics for name, value in zip(topic.signals, topic.latest or (), strict=False)}
 
 
-def outside(values: Mapping[str, float], ranges: Mapping[str, tuple[float | None, float | None]]) -> dict[str, str]:
+def _not_finite(topic: Topic, values: Sequence[float]) -> str:
+    named = zip(topic.signals, values, strict=False)
+    return next((f"{name} on {topic.name} is {value}" for name, value in named if not math.isfinite(value)), "")
+
+
+def outside(values: Mapping[str, float], ranges: Ranges) -> dict[str, str]:
     """For each value that is known and outside its range, a sentence that says so."""
     found = {}
     for name, (low, high) in ranges.items():

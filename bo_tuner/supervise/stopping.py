@@ -1,112 +1,154 @@
-"""Stopping a robot and giving its nodes their parameters back. The trial manager and the guard both do this."""
+"""Stopping a robot and giving its nodes their parameters back, for the trial manager, the guard and `restore` alike."""
 
-import functools
-import hashlib
-from collections.abc import Callable, Sequence
+import uuid
+from contextlib import suppress
 
-from bo_tuner.spec.step_section import Step
-from bo_tuner.supervise.rig import Link, Orders, RefusedError, RigError, Task
+from bo_tuner.spec.console import log
+from bo_tuner.spec.wire import USE_HARDWARE_STOP
+from bo_tuner.supervise.halt import Halt
+from bo_tuner.supervise.journal import Journal
+from bo_tuner.supervise.requests import Requests, same
+from bo_tuner.supervise.rig import Orders, RefusedError, RigError
+from bo_tuner.supervise.tasks import Task, advance, pause, together, until
 
-
-def pause(clock: Callable[[], float], seconds: float) -> Task[None]:
-    end = clock() + seconds
-    while clock() < end:
-        yield
-
-
-def goal_id(token: str, label: str) -> str:
-    """Derived from the trial's token, so that the guard can cancel a goal that it never saw."""
-    return hashlib.sha256(f"{token} {label}".encode()).hexdigest()[:32]
-
-
-def run_step(link: Link, step: Step, identity: str, timeout: float, clock: Callable[[], float]) -> Task[None]:
-    """Carry a step out to its end. `identity` is its goal's id, and `clock` times a wait."""
-    timeout = step.timeout or timeout
-    if step.wait is not None:
-        yield from pause(clock, step.wait)
-    elif step.goal:
-        yield from link.send_goal(step, identity, timeout)
-        end = yield from link.await_goal(step.goal, identity, timeout)
-        if end != "succeeded":
-            raise RefusedError(f"{step}: the goal was {end}")
-    else:
-        yield from link.perform(step, timeout)
-
-
-def write_and_verify(link: Link, node: str, values: dict[str, object], timeout: float) -> Task[None]:
-    yield from link.write(node, values, timeout)
-    held = yield from link.read(node, list(values), timeout)
-    for name, value in values.items():
-        if not same(held[name], value):
-            raise RigError(f"{node} accepted {name} = {value!r}, but holds {held[name]!r}")
-
-
-def same(one: object, other: object) -> bool:
-    """Equality in which NaN, a usual way to say "no limit" in an array of gains, equals itself."""
-    return repr(one) == repr(other)
+RETRY_PAUSE = 0.5  # s
+TAKE_UP_TRIES = 3  # `after_set` may move the robot, so it is not repeated without end
+RESTART_PATIENCE = 0.5  # s for nodes to show that they have restarted, before they are stopped
 
 
 class Stopping:
-    """Goals cancelled, the stop steps, a zero target, the original parameters, a read-back.
+    """The halt, the original parameters with a read-back, `after_set`, and the halt again. Call `step` throughout."""
 
-    `attempt` goes on past a part that fails, and a later attempt repeats only what is unconfirmed.
-    """
+    def __init__(self, requests: Requests, journal: Journal, orders: Orders, *, may_be_at_rest: bool) -> None:
+        self._requests, self._journal, self._orders = requests, journal, orders
+        self.halt = Halt(requests, orders, may_be_at_rest=may_be_at_rest)
+        self._restoring: Task[None] | None = None
+        self._unrestored: dict[str, str] = {}  # by node, why. Empty until a try has failed
+        self._not_taken_up = ""
+        self.given_up = False  # on `after_set`
 
-    def __init__(self, link: Link, orders: Orders, *, refusal_is_fine: bool, after_stop: Sequence[Step] = ()) -> None:
-        """`refusal_is_fine` is for a robot that may be stopped already, and may say so by refusing."""
-        self._link, self._orders, self._refusal_is_fine = link, orders, refusal_is_fine
-        self._attempts = 0
-        self._stops = [functools.partial(self._cancel, action, identity) for action, identity in orders.goals]
-        self._stops += [functools.partial(self._stop_step, step) for step in (*orders.on_stop, *after_stop)]
-        self._restores = [functools.partial(self._restore, node) for node in orders.originals]
-        self.problems: list[str] = []
+    def begin(self, before_restoring: Task[None] | None = None) -> None:
+        """The stop goes out in this call. `before_restoring` is the last chance to look at the trial's parameters."""
+        self.halt.begin()
+        self._unrestored = dict.fromkeys(self._orders.originals, "")
+        self._restoring = self._restore_all(before_restoring)
+
+    def step(self) -> None:
+        self.halt.step()
+        if self._restoring and not advance(self._restoring):
+            self._restoring = None
 
     @property
     def confirmed(self) -> bool:
-        return not self._stops and not self._restores
+        return self._restoring is None and self.halt.confirmed
 
     @property
-    def only_steps_left(self) -> bool:
-        return bool(self._stops) and not self._restores
+    def has_failed(self) -> bool:
+        """Whether all that is left has had a whole try."""
+        failures = [self.halt.has_failed, self._not_taken_up, *self._unrestored.values()]
+        return any(failures) and all(self._unrestored.values()) and (self.halt.confirmed or self.halt.has_failed)
 
-    def waive_steps(self) -> None:
-        """On the operator's word that the robot is at rest."""
-        self._stops = []
+    @property
+    def problem(self) -> str:
+        """For the operator. Empty while all goes as it should."""
+        if cause := self.halt.problem:
+            return f"{USE_HARDWARE_STOP} It is not confirmed stopped: {cause.rstrip('.')}."
+        causes = "; ".join(filter(None, [*self._unrestored.values(), self._not_taken_up]))
+        return causes and f"The robot's original parameters are not back: {causes.rstrip('.')}."
 
-    def attempt(self, before_restoring: Task[None] | None = None) -> Task[None]:
-        """`before_restoring` is the last chance to look at the trial's parameters."""
-        self._attempts += 1
-        problems = yield from self._do(self._stops)
-        yield from before_restoring or ()
-        self.problems = problems + (yield from self._do(self._restores))
+    @property
+    def can_waive(self) -> bool:
+        return bool(self.problem) and not self._unrestored
 
-    def _do(self, parts: "list[functools.partial[Task[None]]]") -> Task[list[str]]:
-        if self._orders.target:
-            self._link.publish_speed(self._orders.target, 0.0)
-        problems = []
-        for part in list(parts):
+    def waive(self) -> None:
+        """On the operator's word, go on past whichever steps cannot be confirmed."""
+        if self.halt.confirmed:
+            self._restoring, self._not_taken_up = None, ""
+        self.halt.waive()
+
+    def _restore_all(self, before_restoring: Task[None] | None) -> Task[None]:
+        yield from together([until(lambda: self.halt.steps_are_out), *filter(None, [before_restoring])])
+        yield from together(self._restore_in_the_end(node) for node in self._orders.originals)
+        for _ in range(TAKE_UP_TRIES if self._orders.after_set else 0):
+            yield from until(lambda: self.halt.confirmed)
+            self._not_taken_up = yield from self._take_up()
+            self.halt.begin()  # `after_set` may have switched the controller on
+            if not self._not_taken_up:
+                return
+            yield from pause(self._requests.now, RETRY_PAUSE)
+        self.given_up = bool(self._not_taken_up)
+        yield from until(lambda: not self._not_taken_up)
+
+    def _restore_in_the_end(self, node: str) -> Task[None]:
+        while True:
             try:
-                yield from part()
-                parts.remove(part)
+                yield from self._restore(node)
+                del self._unrestored[node]
+                return
             except RigError as error:
-                problems.append(str(error))
-        return problems
-
-    def _cancel(self, action: str, identity: str) -> Task[None]:
-        yield from self._link.cancel_goal(action, identity, self._orders.timeout)
-
-    def _stop_step(self, step: Step) -> Task[None]:
-        identity = goal_id(self._orders.token, f"{id(self)} {id(step)} {self._attempts}")
-        try:
-            yield from run_step(self._link, step, identity, self._orders.timeout, self._link.now)
-        except RefusedError:
-            if not self._refusal_is_fine:
-                raise
+                self._unrestored[node] = str(error)
+            yield from pause(self._requests.now, RETRY_PAUSE)
 
     def _restore(self, node: str) -> Task[None]:
-        """Only what still has the trial's value: a node that restarted has its owner's values, maybe new ones."""
-        originals, applied = self._orders.originals[node], self._orders.applied[node]
-        held = yield from self._link.read(node, list(originals), self._orders.timeout)
+        requests, orders = self._requests, self._orders
+        originals, applied = orders.originals[node], orders.applied[node]
+        held = yield from requests.read(node, list(originals), orders.timeout)
+        # A node with none of the trial's values has restarted, and has its owner's, maybe new ones.
         changed = [name for name in originals if not same(held[name], originals[name])]
-        if any(same(held[name], applied[name]) for name in changed) or (changed and node in self._orders.unsure):
-            yield from write_and_verify(self._link, node, originals, self._orders.timeout)
+        if node not in orders.unsure and not any(same(held[name], applied[name]) for name in changed):
+            return
+        with suppress(OSError):  # a full disk must not keep the originals from the robot
+            self._journal.write(orders.model_copy(update={"restoring": True}))
+        try:
+            yield from requests.write(node, originals, orders.timeout)
+        except RefusedError:
+            if changed:
+                raise
+        yield from requests.verify(node, originals, orders.timeout)
+
+    def _take_up(self) -> Task[str]:
+        """Returns what failed. It goes on past a refusal, as an interrupted trial may have left the steps half done."""
+        failure, requests = "", self._requests
+        for step in self._orders.after_set:
+            while not requests.link.reaches(step) and step.type is None:
+                self._not_taken_up = requests.link.absence(step)
+                yield
+            self._not_taken_up = ""
+            try:
+                yield from requests.run(step, uuid.uuid4().hex, self._orders.timeout)
+            except RefusedError as error:
+                failure = failure or f"after_set: {error}"
+            except RigError as error:
+                return f"after_set: {error}"
+        return failure
+
+
+def finish_stop(requests: Requests, journal: Journal, orders: Orders) -> Task[None]:
+    """One whole try at the stop that a dead tuner left undone. Raises `RigError` if it cannot be confirmed."""
+    if (yield from was_left_undone(requests, orders)):
+        stopping, told = Stopping(requests, journal, orders, may_be_at_rest=True), False
+        stopping.begin()
+        while not stopping.confirmed:
+            if stopping.has_failed:
+                raise RigError(stopping.problem)
+            if stopping.problem and not told:
+                told = True
+                log.warning("%s", stopping.problem)
+            yield
+            stopping.step()
+    journal.clear(orders)
+
+
+def was_left_undone(requests: Requests, orders: Orders) -> Task[bool]:
+    """Whether a dead tuner's trial may still be on the robot. If all its nodes have restarted since, it is not."""
+    if orders.unsure or orders.restoring:
+        return True
+    for node in orders.originals:
+        applied = orders.applied[node]
+        try:
+            held = yield from requests.read(node, list(applied), RESTART_PATIENCE)
+        except RigError:
+            return True
+        if all(same(held[name], applied[name]) for name in applied):
+            return True
+    return False

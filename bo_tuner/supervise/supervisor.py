@@ -9,16 +9,17 @@ from dataclasses import replace
 from bo_tuner.measure.watch import signal_limits
 from bo_tuner.spec.assignment import users_nodes
 from bo_tuner.spec.console import log
+from bo_tuner.spec.step_section import Step
 from bo_tuner.spec.trial import Outcome, Trial
 from bo_tuner.spec.wire import Action, ManagerStatus, Result, State
 from bo_tuner.supervise.attempt import Attempt, Bench
 from bo_tuner.supervise.ending import Ending
-from bo_tuner.supervise.guarding import RETRY_PAUSE
-from bo_tuner.supervise.journal import recover
+from bo_tuner.supervise.external_costs import ExternalCosts
 from bo_tuner.supervise.reporting import Reports
-from bo_tuner.supervise.rig import Orders, RigError, Task
+from bo_tuner.supervise.rig import Orders, RigError
 from bo_tuner.supervise.signals import outside
-from bo_tuner.supervise.stopping import Stopping, pause
+from bo_tuner.supervise.stopping import Stopping, was_left_undone
+from bo_tuner.supervise.tasks import Task, advance, until
 
 VOIDS_BEFORE_ASKING = 2
 UNDER_WAY = ("applying", "running")
@@ -36,16 +37,19 @@ class Supervisor:
         self._held = not self._config.simulated
         self._order: Action | None = None  # accepted, and not yet acted on
         self._cost: float | None = None
+        self._costs = ExternalCosts(bench.requests.now)
         self._voids = 0  # by the rig's fault, in a row
-        self._idle_stop: Task[None] | None = None
+        self._owed_steps: list[Step] = []
+        # The last stop. It stays until the next start, to answer a step that takes effect late.
+        self._stopping: Stopping | None = None
         self._interrupted = False
         self._life = self._live()
 
     def step(self) -> bool:
         """Do what can be done now. Returns False once there is no more. Raises `RigError` if the study cannot go on."""
-        if self._idle_stop and next(self._idle_stop, "done") == "done":
-            self._idle_stop = None
-        return next(self._life, "done") != "done"
+        if self._stopping:
+            self._stopping.step()
+        return advance(self._life)
 
     def interrupt(self) -> None:
         """The process must end: stop the robot, and void what was running."""
@@ -54,17 +58,28 @@ class Supervisor:
     @property
     def status(self) -> ManagerStatus:
         attempt = self._attempt if self._state == "running" else None
+        problem = self._stop_problem() or self._problem
         return ManagerStatus(
             self._reports.uuid,
             self._state,
-            self._problem or self._awaiting(),
+            problem or self._awaiting(),
             self._trial.id if self._trial else None,
             self._last.trial_id if self._last else None,
             self._actions(),
             attempt.seconds if attempt else 0.0,
             attempt.target_speed if attempt else 0.0,
-            bool(self._problem),
+            bool(problem),
         )
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether a stop has gone out and is not yet confirmed, in whatever state."""
+        return self._stopping is not None and not self._stopping.confirmed
+
+    def hear_cost(self, cost: float) -> None:
+        """From the topic, where it names no trial."""
+        if math.isfinite(cost):
+            self._costs.hear(cost)
 
     def command(self, action: str, trial_id: int | None = None, cost: float = math.nan) -> tuple[bool, str]:
         """The operator's word, and whether it was taken. One that names a trial never reaches another."""
@@ -72,6 +87,9 @@ class Supervisor:
             return self._stop()
         if action == "discard":
             return self._discard(trial_id)
+        if action == "skip" and self._stopping and self._stopping.can_waive:
+            self._stopping.waive()
+            return True, "going on, on your word that the robot is at rest"
         if action not in self._actions() or self._trial is None:
             return False, f"cannot {action} now: {self._state}. {self.status.awaiting}"
         if trial_id not in (None, self._trial.id):
@@ -82,8 +100,6 @@ class Supervisor:
             self._cost = cost
         elif action == "start" and (unready := self._unready()):
             return False, f"cannot start: {unready}"
-        elif action == "skip" and self._ending:
-            self._ending.waive_steps()
         else:
             self._order = action
             self._held = self._held and action != "start"
@@ -95,16 +111,30 @@ class Supervisor:
             self._order = self._order or "stop"
         elif self._order == "start":
             self._order = None
-        if self._state not in (*UNDER_WAY, "stopping") and not self._config.simulated and not self._idle_stop:
-            rules = self._config.trial
-            orders = Orders(token="", timeout=rules.timeout, on_stop=rules.on_stop, target=rules.target)
-            self._idle_stop = Stopping(self._bench.link, orders, refusal_is_fine=True).attempt()
-        return True, "stopped; holding until the next start"
+        self._stop_again()
+        return True, "stopping; holding until the next start"
+
+    def _stop_again(self) -> None:
+        """A trial that is under way ends at the next step. In any other state the stop goes out here."""
+        if self._ending:
+            self._ending.was_stopped = True
+        if self._state in UNDER_WAY or self._config.simulated:
+            return
+        if not self._stopping or not (self._state == "stopping" or self.is_stopping or self._bench.requests.open):
+            self._stopping = self._new_stopping(None, may_be_at_rest=True)
+        self._stopping.halt.begin()
+
+    def _new_stopping(self, orders: Orders | None, may_be_at_rest: bool) -> Stopping:
+        bench, rules = self._bench, self._config.trial
+        orders = orders or Orders(token="", timeout=rules.timeout, on_stop=rules.on_stop, target=rules.target)
+        return Stopping(bench.requests, bench.journal, orders, may_be_at_rest=may_be_at_rest)
 
     def _discard(self, trial_id: int | None) -> tuple[bool, str]:
         current = self._trial if self._state in (*UNDER_WAY, "stopping", "awaiting a cost") else None
         if current and trial_id in (None, current.id):
             self._order, self._held = "discard", True
+            if self._ending:
+                self._stop_again()
             return True, f"discarded trial {current.id}"
         last = self._last
         if last is None or self._state == "finished" or trial_id not in (None, last.trial_id):
@@ -117,20 +147,28 @@ class Supervisor:
 
     def _actions(self) -> tuple[Action, ...]:
         external = self._config.trial.chosen_cost == "external"
-        waiting = self._state == "awaiting the operator" and self._order is None
+        waiting = self._state == "awaiting the operator" and self._order is None and not self.is_stopping
         possible: dict[Action, bool] = {
             "start": waiting,
             "stop": self._state != "finished",
             "discard": self._state in (*UNDER_WAY, "stopping", "awaiting a cost")
             or bool(self._last and self._last.outcome and self._state != "finished"),
-            "skip": waiting or bool(self._ending and self._ending.can_waive),
+            "skip": waiting or bool(self._stopping and self._stopping.can_waive),
             "fall": (waiting and self._voids > 0) or self._state == "awaiting a cost",
             "cost": external and self._state in ("running", "stopping", "awaiting a cost"),
         }
         return tuple(action for action, allowed in possible.items() if allowed)
 
+    def _stop_problem(self) -> str:
+        stopping = self._stopping
+        if stopping is None:
+            return ""
+        return stopping.problem + " If it is safely at rest, skip to go on." * stopping.can_waive
+
     def _awaiting(self) -> str:
         name = f"trial {self._trial.id}" if self._trial else "the trial"
+        if self.is_stopping:
+            return "Stopping the robot."
         if self._state == "awaiting the operator" and self._voids >= VOIDS_BEFORE_ASKING:
             return f"These parameters were void {self._voids} times. Start {name} to retry, skip it, or call it a fall."
         return {
@@ -138,7 +176,7 @@ class Supervisor:
             "awaiting the operator": f"Reset the robot, then start {name}.",
             "applying": f"Setting the parameters of {name}.",
             "running": f"Measuring {name}.",
-            "stopping": "Stopping the robot, and restoring its parameters.",
+            "stopping": f"Finishing {name}.",
             "awaiting a cost": f"Give the cost of {name}.",
             "reporting": "The optimizer is storing the result.",
             "finished": "All trials are done.",
@@ -151,7 +189,7 @@ class Supervisor:
         yield from self._recover()
         while not self._interrupted:
             self._enter("reporting" if self._reports.unconfirmed else "awaiting a proposal")
-            if self._reports.finished:
+            if self._reports.finished and not self.is_stopping:
                 self._enter("finished")
                 return
             self._trial = self._reports.next_trial()
@@ -159,17 +197,23 @@ class Supervisor:
                 yield from self._conduct(self._trial)
                 self._trial = None
             yield
+        if stopping := self._stopping:
+            yield from until(lambda: stopping.confirmed or stopping.has_failed)
 
     def _recover(self) -> Task[None]:
         journal, nodes = self._bench.journal, users_nodes(self._config, self._bench.namespace)
         while not self._interrupted and (pending := journal.pending(nodes)):
             self._state = "stopping"
-            try:
-                yield from recover(self._bench.link, journal, pending[0])
+            orders = pending[0]
+            if (yield from was_left_undone(self._bench.requests, orders)):
+                stopping = self._stopping = self._new_stopping(orders, may_be_at_rest=True)
+                stopping.begin()
+                while not stopping.confirmed:
+                    if self._interrupted and stopping.has_failed:
+                        return
+                    yield
                 log.info("An earlier trial was never stopped. Its nodes have their original parameters again.")
-            except RigError as error:
-                self._problem = f"An earlier trial is not confirmed stopped: {error}"
-                yield from pause(self._bench.link.now, RETRY_PAUSE)
+            journal.clear(orders)
 
     def _conduct(self, trial: Trial) -> Task[None]:
         order = yield from self._await_start()
@@ -184,7 +228,9 @@ class Supervisor:
             result = replace(blank, outcome=Outcome(None, True, reason="called a fall by the operator"))
         faulty = result.outcome is None and result.retry and not result.discarded
         self._voids = self._voids + 1 if faulty else 0
-        self._held |= result.outcome is None and not self._config.simulated
+        # Parameters that fall in their confirmation have failed it, and are not run again unasked.
+        failed = result.outcome is None or (result.outcome.fell and trial.origin == "confirm")
+        self._held |= failed and not self._config.simulated
         self._last = result
         self._reports.put(result)
         unattended = self._config.simulated and self._config.resets_itself and not self._held
@@ -194,12 +240,14 @@ class Supervisor:
     def _await_start(self) -> Task[Action | None]:
         while not self._interrupted:
             order, self._order = self._order, None
+            if order == "start" and self.is_stopping:
+                order, self._held = None, True
             if order:
                 return order
             by_itself = self._config.resets_itself and not self._held
             self._state = "awaiting a proposal" if by_itself else "awaiting the operator"
             self._problem = self._unready()
-            if by_itself and not self._problem and not self._idle_stop:
+            if by_itself and not self._problem and not self.is_stopping:
                 return "start"
             if by_itself and self._problem and not self._config.simulated:
                 self._held = True  # a robot that comes back from a battery swap must not set off by itself
@@ -211,27 +259,34 @@ class Supervisor:
         signals, rules = self._bench.signals, self._config.trial
         cause = self._bench.rig.unready() or signals.unready()
         unmet = outside(dict.fromkeys(rules.start_when, math.nan) | signals.latest(), rules.start_when)
-        if self._config.robot and not self._config.simulated and not rules.on_reset:
-            unmet |= outside(signals.latest(), signal_limits(rules))
+        # Steps may be about to stand the robot up. Then it is checked after them.
+        if not (self._config.simulated or rules.on_reset or self._owed_steps):
+            unmet |= outside(signals.current(), signal_limits(rules))
         return cause or next(iter(unmet.values()), "")
 
     def _run(self, trial: Trial, blank: Result) -> Task[Result]:
         self._enter("applying")
-        self._cost = None
-        attempt = self._attempt = Attempt(self._bench, trial)
+        self._cost, self._stopping = None, None
+        self._bench.requests.forget()
+        attempt = self._attempt = Attempt(self._bench, trial, self._owed_steps)
         # If this process dies, this is what the store will be told.
         self._reports.hold(replace(blank, reason="the trial manager ended during the trial"))
         fault = yield from self._until_it_ends(attempt)
 
         self._enter("stopping")
-        self._ending = Ending(self._bench, attempt, blank, fault)
-        for _ in self._ending.run(self._reports.hold, lambda: self._interrupted):
-            self._problem = self._ending.problem
-            yield
-        result, self._ending = self._ending.result, None
+        self._costs.end()
+        stopping = self._stopping = self._new_stopping(attempt.orders, may_be_at_rest=not attempt.was_set_going)
+        ending = self._ending = Ending(self._bench, attempt, stopping, replace(blank, reason=fault), self._reports.hold)
+        ending.was_stopped = self._order is not None
+        yield from ending.run(lambda: self._interrupted)
+        result, self._ending = ending.result, None
+        self._held |= ending.on_fall_failed
+        if ending.owes_on_fall:
+            self._owed_steps = list(self._config.trial.on_fall)
 
         if self._config.trial.chosen_cost == "external" and result.outcome:
             result = yield from self._await_cost(result, result.outcome)
+        self._costs.close()
         order, self._order = self._order, None
         return _discarded(result) if order == "discard" else result
 
@@ -240,9 +295,12 @@ class Supervisor:
         running = attempt.run()
         try:
             while not self._interrupted and not self._order:
-                if not self._idle_stop and next(running, "done") == "done":
+                goes_on = advance(running)
+                if attempt.moving and self._state != "running":
+                    self._state = "running"
+                    self._costs.begin()
+                if not goes_on:
                     return ""
-                self._state = "running" if attempt.moving else "applying"
                 yield
         except RigError as error:
             return str(error)
@@ -255,13 +313,17 @@ class Supervisor:
 
     def _await_cost(self, result: Result, outcome: Outcome) -> Task[Result]:
         self._enter("awaiting a cost")
-        while self._cost is None and not outcome.fell and self._order != "discard":
+        while self._given_cost() is None and not outcome.fell and self._order != "discard":
             if self._interrupted:
                 return replace(result, outcome=None, reason="interrupted before its cost was given")
             if self._order == "fall":
                 return replace(result, outcome=replace(outcome, fell=True, reason="called a fall by the operator"))
             yield
-        return replace(result, outcome=replace(outcome, cost=self._cost))
+        return replace(result, outcome=replace(outcome, cost=self._given_cost()))
+
+    def _given_cost(self) -> float | None:
+        """The operator's names its trial, so it comes first."""
+        return self._costs.cost if self._cost is None else self._cost
 
 
 def _discarded(result: Result) -> Result:

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from bo_tuner import __version__
 from bo_tuner.analysis.bags.messages import Channel, Message
-from bo_tuner.spec.folders import write_durably
+from bo_tuner.spec.folders import HeldFolder, write_durably
 
 METADATA_FILE = "metadata.yaml"
 METADATA_VERSION = 9
@@ -23,7 +23,7 @@ class BagWriter:
 
     def __init__(self, folder: Path, custom_data: dict[str, str]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._custom_data = folder, custom_data
+        self._folder, self._custom_data = HeldFolder(folder), custom_data
         self._earlier_files = len(list(folder.glob("*.mcap")))
         self._name = f"{folder.name}_{self._earlier_files}.mcap"
         self._file = (folder / self._name).open("xb")
@@ -57,7 +57,7 @@ class BagWriter:
             self._mcap.finish()
             self._file.flush()
             os.fsync(self._file.fileno())
-        path = self._folder / METADATA_FILE
+        path = self._folder.path / METADATA_FILE
         if self._earlier_files:
             try:
                 metadata = _joined(YAML(typ="safe").load(path)[METADATA_KEY], metadata)

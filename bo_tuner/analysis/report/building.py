@@ -14,7 +14,7 @@ from bo_tuner.analysis.report.model import Findings, findings
 from bo_tuner.analysis.web.rendering import render
 from bo_tuner.spec.errors import InputError
 from bo_tuner.study.listing import verdict
-from bo_tuner.study.meaning import changes
+from bo_tuner.study.meaning import changes, stored_meaning
 from bo_tuner.study.parameter_file import parameter_file
 from bo_tuner.study.store import StoredStudy, read_study
 
@@ -67,7 +67,7 @@ def build_report(folders: Sequence[Path], patient: bool = False) -> str:
     differences = [
         f"{chapter.label}: {change}"
         for chapter in chapters[1:]
-        for change in changes(studies[0].meaning, chapter.stored.meaning)
+        for change in changes(*(stored_meaning(each.config, each.meaning) for each in (studies[0], chapter.stored)))
         if not change.startswith("parameters.")
     ]
     return render(

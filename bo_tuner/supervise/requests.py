@@ -1,0 +1,184 @@
+"""Requests to the user's nodes, each with a deadline, and a record of those that may yet move the robot."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bo_tuner.spec.step_section import Step
+from bo_tuner.spec.trial import Parameters
+from bo_tuner.supervise.link import Answer, Delivery, Link
+from bo_tuner.supervise.rig import RefusedError, RigError
+from bo_tuner.supervise.tasks import SECOND, Task, pause
+
+READ_AGAIN = 0.5  # s; a reply to a client that the node has only just found can be dropped
+READS_KEPT = 8
+CLOCK_SLACK = SECOND // 1000
+
+
+class Exchange(NamedTuple):
+    """A request with its answer."""
+
+    answer: Answer
+    sent: int  # ns, by our wall clock
+    waited: float  # s for which it was seen to be unanswered. A stall of ours does not add to it
+
+
+@dataclass
+class OpenRequest:
+    """A step that can move the robot, and that has no answer yet."""
+
+    label: str
+    delivery: Delivery | None  # None if its answer cannot be heard
+    deadline: float
+    abandoned: bool = False  # for a stop
+
+
+class Requests:
+    """A task raises `RigError` once its `timeout` seconds have passed, and `RefusedError` on a refusal."""
+
+    def __init__(self, link: Link) -> None:
+        self.link, self.now = link, link.now
+        self.open: list[OpenRequest] = []
+        self.open_goals: set[tuple[str, str]] = set()  # by action and id
+        self._reads: deque[Exchange] = deque(maxlen=READS_KEPT)
+
+    def read(self, node: str, names: Sequence[str], timeout: float) -> Task[Parameters]:
+        deadline, copies, due = self.now() + timeout, list[tuple[Delivery, int]](), -math.inf
+        while True:
+            for delivery, sent in copies:
+                if answer := delivery.answer():
+                    self._reads.append(Exchange(_accepted(answer), sent, 0.0))
+                    return answer.value
+            if self.now() > deadline:
+                raise RigError(f"{node} did not answer within {timeout:.2g} s" if copies else f"{node} is not running")
+            sent = self.link.wall()
+            if self.now() >= due and (copy := self.link.get_parameters(node, names)):
+                copies, due = [*copies, (copy, sent)], self.now() + READ_AGAIN
+            yield
+
+    def write(self, node: str, values: Mapping[str, Any], timeout: float) -> Task[None]:
+        yield from self.exchange(lambda: self.link.set_parameters(node, values), node, timeout)
+
+    def verify(self, node: str, values: Mapping[str, Any], timeout: float) -> Task[None]:
+        """That the node holds what it has accepted."""
+        held = yield from self.read(node, list(values), timeout)
+        for name, value in values.items():
+            if not same(held[name], value):
+                raise RigError(f"{node} accepted {name} = {value!r}, but holds {held[name]!r}")
+
+    def send(self, step: Step, identity: str, timeout: float, stops: bool = False) -> Task[Exchange]:
+        """A call or a message, or a goal up to its acceptance. Unless it `stops` the robot, it may move it."""
+        if step.goal and not stops:
+            self.open_goals.add((step.goal, identity))
+        name = step.call or step.publish or step.goal or ""
+        return self.exchange(
+            lambda: self.link.send(step, identity, stops),
+            name,
+            step.timeout or timeout,
+            absence=lambda: self.link.absence(step),
+            moves=not stops,
+        )
+
+    def run(
+        self, step: Step, identity: str, timeout: float, stops: bool = False, clock: Callable[[], float] | None = None
+    ) -> Task[None]:
+        """Carry a step out to its end. `identity` is its goal's id, and `clock` times a wait."""
+        if step.wait is not None:
+            yield from pause(clock or self.now, step.wait)
+            return
+        yield from self.send(step, identity, timeout, stops)
+        if step.goal:
+            end = (yield from self.result(step.goal, identity, step.timeout or timeout)).value
+            if end != "succeeded":
+                raise RefusedError(f"{step}: the goal was {end}")
+
+    def result(self, action: str, identity: str, timeout: float) -> Task[Answer]:
+        exchange = yield from self.exchange(lambda: self.link.get_result(action, identity), action, timeout)
+        self.open_goals.discard((action, identity))
+        return exchange.answer
+
+    def exchange(
+        self,
+        send: Callable[[], Delivery | None],
+        name: str,
+        timeout: float,
+        absence: Callable[[], str] | None = None,
+        moves: bool = False,
+    ) -> Task[Exchange]:
+        """Send once, as soon as somebody is there, and await the answer."""
+        deadline, sent = self.now() + timeout, self.link.wall()
+        while (delivery := send()) is None:
+            if self.now() > deadline:
+                raise RigError(absence() if absence else f"{name} is not running")
+            yield
+            sent = self.link.wall()
+        request, began, waited = OpenRequest(name, delivery, deadline), self.now(), 0.0
+        if moves:
+            self.open.append(request)
+        while (answer := delivery.answer()) is None:
+            waited = self.now() - began
+            if self.now() > deadline:
+                raise RigError(f"{name} did not answer within {timeout:.2g} s")
+            yield
+        if request in self.open:
+            self.open.remove(request)
+        return Exchange(_accepted(answer), sent, waited)
+
+    def abandon_open(self) -> None:
+        for request in self.open:
+            request.abandoned = True
+
+    def take_late_answers(self) -> bool:
+        """Whether an abandoned request has just been answered."""
+        answered = False
+        for request in [request for request in self.open if request.abandoned]:
+            try:
+                if request.delivery and request.delivery.answer():
+                    self.open.remove(request)
+                    answered = True
+            except RigError:
+                self.open.remove(request)
+        return answered
+
+    def withdraw_open(self) -> None:
+        """They may have arrived already, so they stay open."""
+        for request in self.open:
+            if request.delivery:
+                request.delivery.withdraw()
+                request.delivery = None
+
+    def forget(self) -> None:
+        """Before a new trial."""
+        self.withdraw_open()
+        self.open, self.open_goals = [], set()
+        self._reads.clear()
+
+    @property
+    def round_trip(self) -> float:
+        """The quickest of the latest, s."""
+        return max(min((read.answer.arrived - read.sent for read in self._reads), default=0) / SECOND, 0.0)
+
+    def answered_at(self, exchange: Exchange) -> int:
+        """When a reply would have come over a quick network, in ns by our wall clock.
+
+        The sender's clock is taken to be a tuned node's, or else ours. If neither fits, this is when it did come.
+        """
+        answer = exchange.answer
+        of_nodes = [answer.sent + read.answer.arrived - read.answer.sent for read in self._reads]
+        for moments in (of_nodes, [answer.sent]):
+            if possible := [moment for moment in moments if exchange.sent <= moment <= answer.arrived + CLOCK_SLACK]:
+                return min(*possible, answer.arrived)
+        return answer.arrived
+
+
+def same(one: object, other: object) -> bool:
+    """Equality in which NaN, a usual way to say "no limit" in an array of gains, equals itself."""
+    return repr(one) == repr(other)
+
+
+def _accepted(answer: Answer) -> Answer:
+    if answer.refusal:
+        raise RefusedError(answer.refusal)
+    return answer
