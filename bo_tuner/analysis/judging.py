@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bo_tuner.analysis.raw_signals import UnknownError, raw_signals
+from bo_tuner.analysis.raw_signals import SUSPICIOUS_GAP, UnknownError, raw_signals
 from bo_tuner.analysis.recorded import RecordedTrial
 from bo_tuner.analysis.sketch import SECOND
 from bo_tuner.analysis.topics import Topics
@@ -18,7 +18,6 @@ from bo_tuner.spec.trace import Trace
 from bo_tuner.spec.trial import Outcome
 
 ROUNDING = 1e-9  # s; a result gives the trial's length in whole nanoseconds
-SUSPICIOUS_GAP = 0.03  # s; less than one message of `trace` covers
 MISSED_GOAL = "stalled: the goal was not reached"
 RIG_METRICS = ("late_ticks", "late_share")  # which no signal gives
 

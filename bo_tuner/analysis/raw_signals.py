@@ -18,6 +18,7 @@ from bo_tuner.supervise.rig import RigError
 from bo_tuner.supervise.signals import Signals
 from bo_tuner.supervise.topics import Sample, Topic, measured_topics
 
+SUSPICIOUS_GAP = 0.03  # s; less than one message of `trace` covers
 OVERRUN = SECOND // 20  # read past the trial's end, as the trial manager does
 
 
@@ -123,6 +124,9 @@ class _Source:
                 signals.begin(self._first)
         except RigError as error:
             raise UnknownError(f"in the bag, {error}") from None
+        longest = max((end - start for gaps in signals.gaps().values() for start, end in gaps), default=0.0)
+        if longest > SUSPICIOUS_GAP + 2 * topic.period:
+            raise UnknownError(f"the bag lacks {longest:.2f} s of {topic.name}")
         trace = signals.take()
         if not trace or not signals.reach((self._last - self._first) / SECOND):
             raise UnknownError(f"the bag lacks {'the end of ' if trace else ''}{topic.name}")

@@ -95,7 +95,9 @@ def _warn_of_differences(records: Records, trials: Sequence[Trial]) -> None:
             continue
         if not math.isclose(live.cost, trial.cost, rel_tol=1e-9, abs_tol=1e-9):
             log.warning(
-                "Trial %d cost %r live. The cost's code has changed, or the bag has no `trace`.", trial.id, live.cost
+                "Trial %d cost %r live. The cost's code has changed (see CHANGELOG.md), or the bag has no `trace`.",
+                trial.id,
+                live.cost,
             )
 
 

@@ -20,7 +20,7 @@ def guard(namespace: Namespace = NAMESPACE) -> None:
     from bo_tuner.ros.runtime import run_node
 
     log.info("Guarding whatever study runs in %s.", namespace)
-    run_node("guard", serve, namespace, arguments=[])
+    run_node("guard", lambda process: serve(process, is_remote=True), namespace, arguments=[])
 
 
 @commands.command()

@@ -33,11 +33,10 @@ def rms_error(cost: RmsError, trace: Trace, start: float, end: float, horizon: f
         raise InputError(f"signal '{others[0]}' has no value {when}. Publish one before the start")
 
     times = np.unique(np.clip(np.concatenate([[start, end], measured.time, reference.time]), start, end))
-    values = measured.at(times)
     if len(times) == 1:
-        return float(abs(_error(values - reference.at(times), is_angle)[0]))
-    after, before = _either_side(reference, times)
-    first, last = _error(values[:-1] - after, is_angle) ** 2, _error(values[1:] - before, is_angle) ** 2
+        return float(abs(_error(measured.at(times) - reference.at(times), is_angle)[0]))
+    differences = _either_side(measured, times, np.inf) - _either_side(reference, times, LONGEST_RAMP)
+    first, last = _error(differences, is_angle) ** 2
     integral = np.dot((first + last) / 2, np.diff(times)) + last[-1] * (horizon - end)
     return float(np.sqrt(integral / (horizon - start)))
 
@@ -59,11 +58,14 @@ def _error(difference: Array, is_angle: bool) -> Array:
     return wrapped(difference) if is_angle else difference
 
 
-def _either_side(reference: Signal, times: Array) -> tuple[Array, Array]:
-    """Its values at the beginning and at the end of each interval of `times`, which differ from `at` at a step."""
-    time, values = reference
+def _either_side(signal: Signal, times: Array, longest_ramp: float) -> Array:
+    """Two rows: its values at the beginning and at the end of each interval of `times`.
+
+    It is a straight line between its samples, but a step where it is flat on both sides or they lie far apart.
+    """
+    time, values = signal
     is_flat = np.concatenate([[True], np.diff(values) == 0, [True, True]])
-    is_step = (is_flat[:-2] & is_flat[2:]) | (np.diff(time, append=np.inf) > LONGEST_RAMP)  # after each sample
+    is_step = (is_flat[:-2] & is_flat[2:]) | (np.diff(time, append=time[-1]) > longest_ramp)  # after each sample
     sample = np.maximum(time.searchsorted(times[:-1], "right") - 1, 0)
-    ramp, holds = reference.at(times), is_step[sample]
-    return np.where(holds, values[sample], ramp[:-1]), np.where(holds, values[sample], ramp[1:])
+    ramp = signal.at(times)
+    return np.where(is_step[sample], values[sample], [ramp[:-1], ramp[1:]])

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from action_msgs.msg import GoalStatus, GoalStatusArray
 from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from bo_tuner.ros.spinner import Caller
-from bo_tuner.supervise.link import Answer
+from bo_tuner.ros.spinner import Caller, Inbox
+from bo_tuner.supervise.link import Answer, GoalEnd
 from bo_tuner.supervise.rig import RigError
 
 OUR_LISTENERS = ("trial_manager", "recorder", "dashboard", "check")
@@ -20,6 +21,11 @@ FEWEST_COPIES = 10
 PROBES = 3  # round trips to a best-effort listener's node, between which it is sent copies
 PROBE_AGAIN = 0.5  # s
 AT_ONCE = Duration()
+GOAL_ENDS: dict[int, GoalEnd] = {
+    GoalStatus.STATUS_SUCCEEDED: "succeeded",
+    GoalStatus.STATUS_ABORTED: "aborted",
+    GoalStatus.STATUS_CANCELED: "cancelled",
+}
 
 
 class Call:
@@ -38,6 +44,39 @@ class Call:
 
     def withdraw(self) -> None:
         self._caller.withdraw(self._reply)
+
+
+class Goals:
+    """An action's status topic. Unlike the reply to a request for the result, it tells when a goal ended."""
+
+    def __init__(self, node: Node, action: str, server: Caller) -> None:
+        latched = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._inbox, self.server = Inbox(node, GoalStatusArray, f"{action}/_action/status", latched), server
+        self._ends: dict[str, Answer] = {}
+
+    def end_of(self, goal_id: str) -> Answer | None:
+        for message, sent, arrived, _ in self._inbox.drain():
+            listed = {bytes(goal.goal_info.goal_id.uuid).hex(): goal.status for goal in message.status_list}
+            self._ends = {
+                identity: self._ends.get(identity) or Answer(GOAL_ENDS[status], "", sent, arrived)
+                for identity, status in listed.items()
+                if status in GOAL_ENDS
+            }
+        return self._ends.get(goal_id)
+
+
+class GoalWatch:
+    def __init__(self, goals: Goals, action: str, goal_id: str) -> None:
+        self._goals, self._action, self._goal_id = goals, action, goal_id
+
+    def answer(self) -> Answer | None:
+        end = self._goals.end_of(self._goal_id)
+        if end is None and not self._goals.server.is_ready():
+            raise RigError(f"{self._action} went away before its goal ended")
+        return end
+
+    def withdraw(self) -> None:
+        """Nothing was sent."""
 
 
 class Outlet:
@@ -107,7 +146,7 @@ class Message:
         return self._answer
 
     def withdraw(self) -> None:
-        if self._outlet.latest is self:
+        if self._outlet.latest is self and not self._answer:
             self._outlet.renew()
 
     def _send(self) -> None:

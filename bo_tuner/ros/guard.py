@@ -18,10 +18,10 @@ ZERO_FOR = 0.5  # s; a message may be lost, and later ones would fight another c
 
 
 class GuardNode:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, is_remote: bool) -> None:
         self._process = process
         self._link = RosLink(process.node, self._stamp)
-        self._guard = Guard(self._link, Journal())
+        self._guard = Guard(self._link, Journal(), is_remote)
         self._reports = process.node.create_publisher(String, "~/report", LATEST)
         self._heartbeat = Heartbeat(manager="")
         self._manager_at = self._controller_at = -math.inf
@@ -86,8 +86,8 @@ class GuardNode:
         self._controller_at = time.monotonic()
 
 
-def serve(process: Process) -> None:
-    GuardNode(process).serve()
+def serve(process: Process, is_remote: bool = False) -> None:
+    GuardNode(process, is_remote).serve()
 
 
 def main() -> None:

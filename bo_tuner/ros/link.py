@@ -5,29 +5,26 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from action_msgs.msg import GoalStatus
 from action_msgs.srv import CancelGoal
 from rcl_interfaces.msg import ParameterType
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.node import Node
 from rclpy.parameter import parameter_value_to_python
 
-from bo_tuner.ros.deliveries import OUR_LISTENERS, Call, Message, Outlet
+from bo_tuner.ros.deliveries import OUR_LISTENERS, Call, Goals, GoalWatch, Message, Outlet
 from bo_tuner.ros.interfaces import build, import_type
 from bo_tuner.ros.messages import nanoseconds, parameter_messages, stamp
 from bo_tuner.ros.spinner import Caller
 from bo_tuner.spec.errors import InputError, suggest
 from bo_tuner.spec.step_section import Step
-from bo_tuner.supervise.link import GoalEnd
 from bo_tuner.supervise.rig import RigError
 
-GOAL_ENDS: dict[int, GoalEnd] = {GoalStatus.STATUS_SUCCEEDED: "succeeded", GoalStatus.STATUS_ABORTED: "aborted"}
 SPEED_TYPES = ("Twist", "TwistStamped")
 NO_REASON = "it gave no reason"
 
 
 class RosLink:
-    """An action is spoken to through its three services, so that a goal can be cancelled by its id alone."""
+    """An action is spoken to through its services, so that a goal can be cancelled by its id alone."""
 
     def __init__(self, node: Node, clock: Callable[[], int] = time.time_ns) -> None:
         """`clock` stamps headers that a step leaves empty."""
@@ -35,6 +32,7 @@ class RosLink:
         self._callers: dict[str, Caller] = {}
         self._outlets: dict[str, Outlet] = {}
         self._action_types: dict[str, Any] = {}
+        self._goals: dict[str, Goals] = {}
 
     def now(self) -> float:
         return time.monotonic()
@@ -94,16 +92,8 @@ class RosLink:
         getattr(message, "twist", message).linear.x = float(speed)
         return self._publish(outlet, message, insist)
 
-    def get_result(self, action: str, goal_id: str) -> Call | None:
-        service = self._action_types[action].Impl.GetResultService
-        request = service.Request()
-        request.goal_id.uuid = list(bytes.fromhex(goal_id))
-        return self.call(
-            f"{action}/_action/get_result",
-            service,
-            request,
-            lambda reply: (GOAL_ENDS.get(reply.status, "cancelled"), ""),
-        )
+    def get_result(self, action: str, goal_id: str) -> GoalWatch:
+        return GoalWatch(self._goals[action], action, goal_id)
 
     def cancel(self, action: str, goal_id: str) -> Call | None:
         def read(response: Any) -> tuple[Any, str]:
@@ -140,8 +130,8 @@ class RosLink:
             name := step.type or self._service_type(f"{action}/_action/send_goal")
         ):
             kind = self._action_types[action] = import_type(name.removesuffix("_SendGoal"), "action")
-            self._caller(f"{action}/_action/send_goal", kind.Impl.SendGoalService)
-            self._caller(f"{action}/_action/get_result", kind.Impl.GetResultService)
+            server = self._caller(f"{action}/_action/send_goal", kind.Impl.SendGoalService)
+            self._goals[action] = Goals(self._node, action, server)
         return build(self._action_types[action].Goal, step.request, "request") if action in self._action_types else None
 
     def reaches(self, step: Step) -> bool:

@@ -125,14 +125,15 @@ class RosRig:
         ended_at = time.monotonic()
         if self._controller:
             self._controller.told_to_stop = True
-        lines = [line for line in (self._guard, self._controller) if line and not self._config.simulated]
-        while any(line.heard_at < ended_at + IN_FLIGHT for line in lines):
-            for line in lines:
-                line.check()
+        if self._guard:
+            yield from self._guard.hear_once_more()
+        if not self._controller or self._config.simulated:
+            return {}
+        while self._controller.heard_at < ended_at + IN_FLIGHT:
+            self._controller.check()
             yield
-        for line in lines:
-            line.check()
-        return self._controller.timing() if self._controller else {}
+        self._controller.check()
+        return self._controller.timing()
 
 
 def _guard_line(process: Process, config: StudyConfig, namespace: str) -> GuardLine:
@@ -191,7 +192,7 @@ class ControllerLine:
 
     def timing(self) -> dict[str, float]:
         health, limit = self._health, self._config.hardware.max_late_share
-        if self._config.simulated or health.run == self._earlier_run or not health.ticks_due:
+        if health.run == self._earlier_run or not health.ticks_due:
             return {}
         late = max(health.ticks_due - health.ticks_on_time, 0)
         if late > max(limit * health.ticks_due, 2):

@@ -1,5 +1,6 @@
 """One trial on the robot, from the operator's start until there is a reason to stop."""
 
+import functools
 import math
 import uuid
 from collections.abc import Callable, Sequence
@@ -71,13 +72,13 @@ class Attempt:
         signals = self._bench.signals
         orders = yield from self._prepare()
         for _ in self._reset(orders):
-            self._bench.rig.check()
+            self._check_rig()
             yield
         signals.watch(self._limits)
         starting = self._apply_and_start(orders)
         while not signals.breach:
             signals.check_watch()
-            self._bench.rig.check()
+            self._check_rig()
             if not advance(starting):
                 yield from self._measure(orders)
                 return
@@ -90,7 +91,7 @@ class Attempt:
         A node that died or restarted lets the robot fall, and that is no fault of the parameters.
         """
         signals = self._bench.signals
-        while not self.fall and signals.origin is not None:
+        while self.fall in ("", self._missed_goal()) and signals.origin is not None:
             self._take_samples()
             signals.check()
             if signals.reach(self.seconds):
@@ -133,9 +134,8 @@ class Attempt:
         try:
             measured = bench.scorer.measure(trace, end=self.seconds, fall=self.fall)
             if not self.fall and not bench.config.simulated:
-                self._find_ambiguity().refute(
-                    trace, measured, lambda other: bench.scorer.measure(other, end=self.seconds)
-                )
+                rescore = functools.partial(bench.scorer.measure, end=self.seconds)
+                self._find_ambiguity().refute(trace, self.seconds, measured, rescore)
         except CostError as error:
             raise RigError(str(error)) from None
         return Outcome(measured.cost, measured.fell, measured.metrics | self._timing, measured.reason)
@@ -144,6 +144,10 @@ class Attempt:
         for index, step in enumerate(steps):
             identity = goal_id(token, f"{key} {index}")
             yield from self._bench.requests.run(step, identity, self._rules.timeout, clock=self._stopwatch())
+
+    def _check_rig(self) -> None:
+        self._bench.rig.check()
+        self._bench.requests.check_earlier()
 
     def _prepare(self) -> Task[Orders]:
         """Nothing is changed until the originals are on disk and the guard holds them."""
@@ -242,12 +246,15 @@ class Attempt:
             referee.feed(chunk, self.seconds)
             if not referee.fall:
                 signals.check()
-                bench.rig.check()
+                self._check_rig()
                 self.seconds = signals.seconds
                 referee.feed(Trace({}), self.seconds)
             if referee.ended:
                 self.seconds, self.fall = referee.end, referee.fall
                 self.fall = self.fall or (self._missed_goal() if self._goal else "")
+                return
+            if signals.breach:  # by a sample that came late, from before second 0 or before a later one
+                self.fall = signals.breach
                 return
             if self._goal and not advance(self._goal):
                 return

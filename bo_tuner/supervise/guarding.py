@@ -11,7 +11,7 @@ from bo_tuner.spec.console import log
 from bo_tuner.spec.step_section import Step
 from bo_tuner.supervise.journal import Journal
 from bo_tuner.supervise.link import Link
-from bo_tuner.supervise.requests import OpenRequest, Requests
+from bo_tuner.supervise.requests import OpenRequest, Requests, overrun
 from bo_tuner.supervise.rig import ORDERS_FORMAT, Orders, RigError
 from bo_tuner.supervise.stopping import Stopping
 from bo_tuner.supervise.tasks import Task
@@ -39,6 +39,7 @@ class GuardReport(BaseModel):
 
     format: int = 1  # of the newest orders that it can carry out. The first release did not say
     manager: str = ""  # whose heartbeat it last took
+    count: int = 0  # of that heartbeat
     holding: str = ""  # the token of the orders that it is ready to carry out
     acted_on: str = ""
     busy: str = ""  # why it cannot take new orders
@@ -46,12 +47,14 @@ class GuardReport(BaseModel):
 
 
 class Guard:
-    def __init__(self, link: Link, journal: Journal) -> None:
-        self._link, self._journal = link, journal
+    def __init__(self, link: Link, journal: Journal, is_remote: bool) -> None:
+        """A remote guard's journal is out of the trial manager's sight."""
+        self._link, self._journal, self._is_remote = link, journal, is_remote
         self.orders: Orders | None = None
         self._manager, self._count, self._heard_at = "", 0, 0.0
         self._stopping: Stopping | None = None
-        self._acted_on = self._logged = self._unwritten = ""
+        self._acted_on = self._unwritten = ""
+        self._logged: set[bool] = set()  # a stop's problem is told when it is overdue, and again when it has failed
         self.leaving = False  # once set, it takes no new orders
 
     @property
@@ -72,6 +75,7 @@ class Guard:
         return GuardReport(
             format=ORDERS_FORMAT,
             manager=self._manager,
+            count=self._count,
             holding=self.orders.token if self.orders and not lacks and not self._stopping else "",
             acted_on=self._acted_on,
             busy=f"the guard is stopping the robot. {self._stopping.problem}".strip(" .") if self._stopping else "",
@@ -81,6 +85,11 @@ class Guard:
     def hear(self, heartbeat: Heartbeat) -> None:
         is_known = heartbeat.manager == self._manager
         if self._stopping or (self.orders and not is_known) or (is_known and heartbeat.count < self._count):
+            return
+        if self._is_remote and not is_known and not self.leaving:
+            self._resume(heartbeat.nodes)
+        if self._stopping:
+            self._manager, self._count = heartbeat.manager, 0
             return
         held, given = self.orders, heartbeat.orders
         if given != held and not (self.leaving and given and (held is None or held.token != given.token)):
@@ -94,6 +103,13 @@ class Guard:
             self._follow(orders, stopping)
         elif orders and self._link.now() - self._heard_at > MANAGER_SILENCE:
             self._stop(orders)
+
+    def _resume(self, nodes: list[str]) -> None:
+        """Finish a stop that an earlier guard died in, once a study names its nodes again."""
+        for orders in self._journal.pending(nodes):
+            if orders.restoring and self.idle:
+                self.orders = orders
+                self._stop(orders)
 
     def _take(self, given: Orders | None) -> None:
         """Orders that it has carried out are taken again: a manager that was only cut off may have gone on."""
@@ -109,7 +125,8 @@ class Guard:
     def _stop(self, orders: Orders) -> None:
         requests = Requests(self._link)
         if orders.in_flight:
-            requests.open.append(OpenRequest("the trial manager's last step", None, requests.now() + orders.timeout))
+            deadline = requests.now() + orders.timeout + overrun(orders.timeout)
+            requests.open.append(OpenRequest("the trial manager's last step", None, deadline))
         self._stopping = Stopping(requests, self._journal, orders, may_be_at_rest=True)
         self._stopping.begin()
         self._acted_on = orders.token
@@ -120,12 +137,12 @@ class Guard:
             with suppress(OSError):
                 self._journal.clear(orders)
             log.info("guard: the robot is stopped, and has its original parameters")
-        elif stopping.problem not in ("", self._logged):
-            self._logged = stopping.problem
-            log.warning("guard: %s", self._logged)
+        elif stopping.problem and stopping.has_failed not in self._logged:
+            self._logged.add(stopping.has_failed)
+            log.warning("guard: %s", stopping.problem)
         # With nobody here to waive `after_set`, the journal passes it on to the next run.
         if stopping.confirmed or (stopping.given_up and stopping.halt.confirmed):
-            self.orders, self._stopping, self._logged = None, None, ""
+            self.orders, self._stopping, self._logged = None, None, set()
 
 
 class GuardLine:
@@ -159,6 +176,17 @@ class GuardLine:
             if self._now() > deadline:
                 raise RigError(f"the guard could not stop this trial: {self._report.lacks or 'it does not answer'}")
             yield
+
+    def hear_once_more(self) -> Task[None]:
+        """After a trial: raise `RigError` unless a report from after its end says that the guard left it alone."""
+        self.tell(self._heartbeat.orders)
+        count, deadline = self._heartbeat.count, self._now() + GUARD_SILENCE
+        while (self._report.manager, self._report.count >= count) != (self._heartbeat.manager, True):
+            self.check()
+            if self._now() > deadline:
+                raise RigError("the guard does not hear the trial manager")
+            yield
+        self.check()
 
     def unready(self) -> str:
         if self._now() - self.heard_at > GUARD_SILENCE:

@@ -75,7 +75,9 @@ class Halt:
 
     def waive(self) -> None:
         """On the operator's word that the robot is at rest."""
-        self._requests.forget()
+        for request in self._requests.open:
+            request.deadline = 0.0
+        self._requests.withdraw_awaited()  # or the stop would arrive in the middle of the next trial
         self._rounds, self._parts, self.steps_are_out = None, [], True
 
     def step(self) -> None:

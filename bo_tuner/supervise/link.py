@@ -59,7 +59,7 @@ class Link(Protocol):
         """All or none. Requests to one node arrive in the order of sending."""
 
     def get_result(self, action: str, goal_id: str) -> Delivery | None:
-        """The answer comes when the goal has ended, and its value is a `GoalEnd`."""
+        """The answer is sent at the moment that the goal ends, and its value is a `GoalEnd`."""
 
     def cancel(self, action: str, goal_id: str) -> Delivery | None:
         """A goal that is unknown or over is no refusal."""

@@ -14,7 +14,8 @@ from bo_tuner.supervise.tasks import SECOND, Task, pause
 
 READ_AGAIN = 0.5  # s; a reply to a client that the node has only just found can be dropped
 READS_KEPT = 8
-CLOCK_SLACK = SECOND // 1000
+TRIPS_KEPT = 100
+LONGEST_OVERRUN = 5.0  # s past its timeout for which a step is still expected to take effect
 
 
 class Exchange(NamedTuple):
@@ -41,16 +42,20 @@ class Requests:
     def __init__(self, link: Link) -> None:
         self.link, self.now = link, link.now
         self.open: list[OpenRequest] = []
+        self._latest: dict[str, Delivery] = {}  # of what cannot move the robot, by name
+        self._earlier: list[OpenRequest] = []
         self.open_goals: set[tuple[str, str]] = set()  # by action and id
-        self._reads: deque[Exchange] = deque(maxlen=READS_KEPT)
+        self._offsets: deque[int] = deque(maxlen=READS_KEPT)  # ns from the tuned nodes' clocks to ours
+        self._trips: deque[float] = deque(maxlen=TRIPS_KEPT)
 
     def read(self, node: str, names: Sequence[str], timeout: float) -> Task[Parameters]:
         deadline, copies, due = self.now() + timeout, list[tuple[Delivery, int]](), -math.inf
         while True:
             for delivery, sent in copies:
                 if answer := delivery.answer():
-                    self._reads.append(Exchange(_accepted(answer), sent, 0.0))
-                    return answer.value
+                    self._offsets.append(answer.arrived - answer.sent)
+                    self._trips.append(max(answer.arrived - sent, 0) / SECOND)
+                    return _accepted(answer).value
             if self.now() > deadline:
                 raise RigError(f"{node} did not answer within {timeout:.2g} s" if copies else f"{node} is not running")
             sent = self.link.wall()
@@ -114,9 +119,11 @@ class Requests:
                 raise RigError(absence() if absence else f"{name} is not running")
             yield
             sent = self.link.wall()
-        request, began, waited = OpenRequest(name, delivery, deadline), self.now(), 0.0
+        request, began, waited = OpenRequest(name, delivery, deadline + overrun(timeout)), self.now(), 0.0
         if moves:
             self.open.append(request)
+        else:
+            self._latest[name] = delivery
         while (answer := delivery.answer()) is None:
             waited = self.now() - began
             if self.now() > deadline:
@@ -132,15 +139,12 @@ class Requests:
 
     def take_late_answers(self) -> bool:
         """Whether an abandoned request has just been answered."""
-        answered = False
-        for request in [request for request in self.open if request.abandoned]:
-            try:
-                if request.delivery and request.delivery.answer():
-                    self.open.remove(request)
-                    answered = True
-            except RigError:
-                self.open.remove(request)
-        return answered
+        return bool(_take_answered(self.open))
+
+    def check_earlier(self) -> None:
+        """Raise `RigError` if a step of the trial before has taken effect only now."""
+        for request in _take_answered(self._earlier):
+            raise RigError(f"{request.label} answered a request of the trial before")
 
     def withdraw_open(self) -> None:
         """They may have arrived already, so they stay open."""
@@ -149,33 +153,48 @@ class Requests:
                 request.delivery.withdraw()
                 request.delivery = None
 
-    def forget(self) -> None:
-        """Before a new trial."""
-        self.withdraw_open()
-        self.open, self.open_goals = [], set()
-        self._reads.clear()
+    def withdraw_awaited(self) -> None:
+        """Whatever else has not been delivered."""
+        while self._latest:
+            self._latest.popitem()[1].withdraw()
+
+    def begin_trial(self) -> None:
+        self._earlier, self.open, self.open_goals = self.open, [], set()
+        self._offsets.clear()
 
     @property
     def round_trip(self) -> float:
         """The quickest of the latest, s."""
-        return max(min((read.answer.arrived - read.sent for read in self._reads), default=0) / SECOND, 0.0)
+        return min(self._trips, default=0.0)
 
     def answered_at(self, exchange: Exchange) -> int:
         """When a reply would have come over a quick network, in ns by our wall clock.
 
-        The sender's clock is taken to be a tuned node's, or else ours. If neither fits, this is when it did come.
+        The sender's clock is taken to be a tuned node's. If that cannot be, this is when the reply did come.
         """
-        answer = exchange.answer
-        of_nodes = [answer.sent + read.answer.arrived - read.answer.sent for read in self._reads]
-        for moments in (of_nodes, [answer.sent]):
-            if possible := [moment for moment in moments if exchange.sent <= moment <= answer.arrived + CLOCK_SLACK]:
-                return min(*possible, answer.arrived)
-        return answer.arrived
+        moments = (exchange.answer.sent + offset for offset in self._offsets)
+        return min([exchange.answer.arrived, *(moment for moment in moments if moment >= exchange.sent)])
+
+
+def overrun(timeout: float) -> float:
+    return min(timeout, LONGEST_OVERRUN)
 
 
 def same(one: object, other: object) -> bool:
     """Equality in which NaN, a usual way to say "no limit" in an array of gains, equals itself."""
     return repr(one) == repr(other)
+
+
+def _take_answered(requests: list[OpenRequest]) -> list[OpenRequest]:
+    answered = []
+    for request in [request for request in requests if request.abandoned]:
+        try:
+            if request.delivery and request.delivery.answer():
+                requests.remove(request)
+                answered.append(request)
+        except RigError:
+            requests.remove(request)
+    return answered
 
 
 def _accepted(answer: Answer) -> Answer:

@@ -56,7 +56,7 @@ class Signals:
     def end(self) -> None:
         """Forget the trial."""
         self.origin: int | None = None
-        self.breach = ""  # the first limit that was broken between `watch` and `begin`
+        self.breach = ""  # the first limit that was broken since `watch`
         self._limits: dict[Topic, list[tuple[int, str, float, float]]] = {}
         self._sound_at: dict[Topic, float] = {}
         self._lead_in: dict[Topic, deque[Heard]] = {}
@@ -69,14 +69,11 @@ class Signals:
         if last and sample.sent and (sample.sent, sample.stamp) == (last.sample.sent, last.sample.stamp):
             return  # it came twice
         heard = self._placed(topic, sample)
-        timeline = self._timelines.get(topic)
-        under_way = timeline is not None and timeline.has_samples  # before that, a step may restart or reset its sender
         if not topic.count(sample.sequence) and not topic.ours and topic.streams:
             topic.turns.append(heard.heard_at)
-            if under_way:
-                self._fail_on(topic, self._mixed(topic))
         if last and not topic.ours and (back := last.stamp - heard.stamp) > STAMP_DISORDER:
-            if under_way:
+            # Before the first sample, a step may have reset the sender.
+            if topic in self._timelines and self._timelines[topic].has_samples:
                 self._fail_on(topic, f"the stamps on {topic.name} stepped back by {back / SECOND:.2f} s")
             self._lead_in.get(topic, deque()).clear()
             topic.recent.clear()
@@ -84,10 +81,14 @@ class Signals:
         topic.recent.append(heard)
         if topic.held and not topic.ours and not topic.streams and self.by_wall and not self._is_timed(topic):
             self._fail_on(topic, f"a message on {topic.name} may have come late, so its time is not known")
+        if topic in self._limits:
+            self._watch(topic, heard)
         if self.origin is not None:
             self._measure(topic, heard)
-        elif topic in self._lead_in:
-            self._watch(topic, heard)
+        elif (kept := self._lead_in.get(topic)) is not None:
+            kept.append(heard)
+            while len(kept) > 2 and heard.heard_at - kept[1].heard_at > LEAD_IN:
+                kept.popleft()
 
     def fail(self, cause: str) -> None:
         """Void the trial that is being measured, if there is one."""
@@ -222,17 +223,13 @@ class Signals:
         return any(abs(offset - other) < PROMPT for other in (*known, *own[1:2]))
 
     def _watch(self, topic: Topic, heard: Heard) -> None:
-        kept = self._lead_in[topic]
-        kept.append(heard)
-        while len(kept) > 2 and heard.heard_at - kept[1].heard_at > LEAD_IN:
-            kept.popleft()
         values, sound = heard.sample.values, True
-        for index, name, low, high in self._limits.get(topic, ()):
+        for index, name, low, high in self._limits[topic]:
             if not math.isfinite(values[index]):
                 sound = False
             elif not low <= values[index] <= high:
                 self.breach = self.breach or outside({name: values[index]}, {name: (low, high)})[name]
-        if sound and topic in self._sound_at:
+        if sound:
             self._sound_at[topic] = heard.heard_at
 
     def _measure(self, topic: Topic, heard: Heard) -> None:
@@ -242,6 +239,8 @@ class Signals:
         try:
             if not self._lock_step and not all(map(math.isfinite, heard.sample.values)):
                 raise RigError(_not_finite(topic, heard.sample.values))
+            if timeline.changes_publisher(heard):
+                raise RigError(self._mixed(topic))
             timeline.add(heard)
         except RigError as error:
             self.fail(str(error))

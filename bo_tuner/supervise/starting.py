@@ -63,6 +63,7 @@ class Start:
         self.origin = self._signals.from_wall(exchange.sent + round(trip * SECOND))
         if is_last:
             self.lateness = late
+            self.early_spans.append((self._signals.from_wall(exchange.sent), self.origin))
         else:
             self.origin = max(self.origin, self._signals.from_wall(exchange.answer.arrived - round(late * SECOND)))
         if not exchange.answer.certain:
@@ -87,7 +88,12 @@ class Target:
         self._sent_at = -math.inf
         self._awaited_since: float | None = None
         self._changed_at: float | None = None  # while the change is not acknowledged
-        self.lateness = 0.0  # s, of the latest of its changes
+        self._longest_wait = 0.0  # s, for the acknowledgement of a change
+
+    @property
+    def lateness(self) -> float:
+        """The most by which the robot got a change late, s."""
+        return lateness(self._longest_wait, self._requests.round_trip, self._signals.jitter)
 
     def send(self, speed: float) -> None:
         """Call this often. Raises `RigError` once the robot may have been without a target for too long."""
@@ -95,7 +101,7 @@ class Target:
         if self._delivery and self._delivery.answer():
             self._delivery = self._awaited_since = self._changed_at = None
         if self._changed_at is not None:
-            self.lateness = max(self.lateness, lateness(now - self._changed_at, trip, self._signals.jitter))
+            self._longest_wait = max(self._longest_wait, now - self._changed_at)
         if self._awaited_since is not None and now - self._awaited_since > self._longest_gap + trip:
             raise RigError(f"a listener on {self._topic} has not acknowledged the target for {self._longest_gap:g} s")
         # An acknowledgement covers all that was sent, so sending on and on over a slow link would never get one.

@@ -13,7 +13,7 @@ from bo_tuner.supervise.tasks import Task, advance, pause, together, until
 
 RETRY_PAUSE = 0.5  # s
 TAKE_UP_TRIES = 3  # `after_set` may move the robot, so it is not repeated without end
-RESTART_PATIENCE = 0.5  # s for nodes to show that they have restarted, before they are stopped
+RESTART_PATIENCE = 0.2  # s for nodes to show that they have restarted, before they are stopped
 
 
 class Stopping:
@@ -71,6 +71,7 @@ class Stopping:
         yield from together(self._restore_in_the_end(node) for node in self._orders.originals)
         for _ in range(TAKE_UP_TRIES if self._orders.after_set else 0):
             yield from until(lambda: self.halt.confirmed)
+            self._note_restoring()
             self._not_taken_up = yield from self._take_up()
             self.halt.begin()  # `after_set` may have switched the controller on
             if not self._not_taken_up:
@@ -97,14 +98,18 @@ class Stopping:
         changed = [name for name in originals if not same(held[name], originals[name])]
         if node not in orders.unsure and not any(same(held[name], applied[name]) for name in changed):
             return
-        with suppress(OSError):  # a full disk must not keep the originals from the robot
-            self._journal.write(orders.model_copy(update={"restoring": True}))
+        self._note_restoring()
         try:
             yield from requests.write(node, originals, orders.timeout)
         except RefusedError:
             if changed:
                 raise
         yield from requests.verify(node, originals, orders.timeout)
+
+    def _note_restoring(self) -> None:
+        """From here on, a node with its original values may be one that we are not done with."""
+        with suppress(OSError):  # a full disk must not keep the originals from the robot
+            self._journal.write(self._orders.model_copy(update={"restoring": True}))
 
     def _take_up(self) -> Task[str]:
         """Returns what failed. It goes on past a refusal, as an interrupted trial may have left the steps half done."""

@@ -267,11 +267,11 @@ class Supervisor:
     def _run(self, trial: Trial, blank: Result) -> Task[Result]:
         self._enter("applying")
         self._cost, self._stopping = None, None
-        self._bench.requests.forget()
+        self._bench.requests.begin_trial()
         attempt = self._attempt = Attempt(self._bench, trial, self._owed_steps)
         # If this process dies, this is what the store will be told.
         self._reports.hold(replace(blank, reason="the trial manager ended during the trial"))
-        fault = yield from self._until_it_ends(attempt)
+        fault = yield from self._until_it_ends(attempt, trial.id)
 
         self._enter("stopping")
         self._costs.end()
@@ -290,7 +290,7 @@ class Supervisor:
         order, self._order = self._order, None
         return _discarded(result) if order == "discard" else result
 
-    def _until_it_ends(self, attempt: Attempt) -> Task[str]:
+    def _until_it_ends(self, attempt: Attempt, trial_id: int) -> Task[str]:
         """Returns the rig's fault, if there was one."""
         running = attempt.run()
         try:
@@ -298,7 +298,7 @@ class Supervisor:
                 goes_on = advance(running)
                 if attempt.moving and self._state != "running":
                     self._state = "running"
-                    self._costs.begin()
+                    self._costs.begin(trial_id)
                 if not goes_on:
                     return ""
                 yield

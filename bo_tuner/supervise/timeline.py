@@ -45,10 +45,18 @@ class Timeline:
         self._offset = self._offset_now() if topic.recent else None
         self._period = topic.period if len(topic.recent) >= FEWEST_FOR_A_RATE else 0.0
         self._last: Row | None = None
+        self._sequence: int | None = None
 
     @property
     def has_samples(self) -> bool:
         return self._last is not None
+
+    def changes_publisher(self, heard: Heard) -> bool:
+        """Whether this sample of the trial cannot be from the publisher of the one before."""
+        before, self._sequence = self._sequence, heard.sample.sequence
+        if before is None or self._sequence is None or self.holds:
+            return False
+        return self._sequence <= before and heard.arrival >= self.origin
 
     def add(self, heard: Heard) -> None:
         """Raises `RigError` if the stamps cannot be trusted, or too much is missing before this sample."""

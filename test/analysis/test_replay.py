@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.integrate import trapezoid
 from support.bags import STUDY, Rig, build, rerecord, without_trace
 from typer.testing import CliRunner
 
@@ -56,7 +57,7 @@ def verdicts(trials):
 
 
 def rms(values):
-    return pytest.approx(np.sqrt(np.mean(np.square(values))), abs=1e-12)
+    return pytest.approx(np.sqrt(trapezoid(np.square(values), TIMES) / np.ptp(TIMES)), abs=1e-12)
 
 
 def test_bags_alone_give_every_live_trial_exactly_with_no_ros(recorded, tmp_path):

@@ -24,28 +24,29 @@ def tap(lab):
 
 
 def counted_trial(lab, tap, disturb, reason=""):
-    """A stall of a busy machine rightly voids a trial, or trips the robot first, so it may take a few."""
-    for _ in range(5):
+    def disturbed():
         trial_id = in_mid_stride(lab, tap)
         disturb(trial_id)
-        if (trial := lab.await_end(trial_id)).state == "done" and reason in trial.reason:
-            return trial
-    raise AssertionError(lab.describe())
+        trial = lab.await_end(trial_id)
+        assert (trial.state, reason in trial.reason) == ("done", True), lab.describe()
+        return trial
+
+    return lab.despite_stalls(disturbed)
 
 
-def listens_on_shared_memory(process):
-    """Fast DDS keeps a lock file open for each such port."""
-    return any("fastrtps_port" in file.path and file.path.endswith("_el") for file in process.open_files())
+def uses_shared_memory(process):
+    """To listen, or to publish to those who do."""
+    return any("fastrtps_port" in mapped.path for mapped in process.memory_maps())
 
 
-def test_no_node_beside_a_robot_can_block_its_publishers_through_shared_memory(lab, tap):
-    if not listens_on_shared_memory(psutil.Process()):
+def test_no_node_beside_a_robot_can_block_or_be_blocked_through_shared_memory(lab, tap):
+    if not uses_shared_memory(psutil.Process()):
         pytest.skip("this ROS 2 installation does not use Fast DDS over shared memory")
     tuner = lab.run("atrias_5d", *ENDLESS_WALK)
     in_mid_stride(lab, tap)
     nodes = tuner.nodes() | {"stand_in": psutil.Process(lab.runs[0].process.pid)}
     assert {"controller", "guard", "trial_manager"} < set(nodes)
-    assert [name for name, node in nodes.items() if listens_on_shared_memory(node)] == []
+    assert [name for name, node in nodes.items() if uses_shared_memory(node)] == []
 
 
 def test_no_trial_starts_once_no_driver_takes_the_commands(lab):

@@ -51,8 +51,10 @@ def test_two_studies_side_by_side_match_their_rehearsals_and_never_reach_the_use
 def test_a_killed_study_resumes_as_if_nothing_had_happened(lab):
     options, chance = ["--trials", 5, "--strategy", "random"], random.Random(0)
     for victim in ("simulator", "controller", None):
-        tuner = lab.run("atrias_5d", *SHORT_STUDY, *options, "--domain", lab.domain)
-        lab.await_state("running")
+        # It waits for our start. By itself it could use up its trials before this process has discovered it.
+        tuner = lab.run("atrias_5d", *SHORT_STUDY, *options, "--domain", lab.domain, "--set", "trial.reset=operator")
+        trial_id = lab.start()
+        lab.until(lambda trial_id=trial_id: lab.status.state == "running" or lab.status.last_id == trial_id)
         before = done(lab.folder / "out")
         time.sleep(chance.uniform(0.0, 0.3))
         if victim:

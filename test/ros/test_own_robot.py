@@ -113,8 +113,9 @@ def test_the_operators_commands_reach_only_their_own_trial(lab, joint):
     assert not lab.command("discard", first).successful
     joint.fault = "fall"
     assert "angle left [-2, 2]" in lab.await_end(third).reason
-    assert "the robot was not reset" in lab.await_end(third + 1).reason
-    assert joint.at_rest
+    lab.until(lambda: lab.status.trial_id == third + 1 and "angle is 3, outside" in lab.status.awaiting)
+    assert not lab.trigger("start").success
+    assert (joint.starts, joint.at_rest) == (2, True)
 
 
 def test_with_reset_auto_a_quick_proposal_needs_no_new_start(lab, joint):

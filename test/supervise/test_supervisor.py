@@ -1,227 +1,198 @@
-"""The trial's state machine against a pretend robot, under any order of commands and faults."""
-
-import math
-import tempfile
-from pathlib import Path
+"""The trial's state machine, in scripted scenes of the simulated world. Its rules are checked throughout."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from support.hostile.robot import ORIGINAL, true_cost
+from support.hostile.world import EXTRAS, World, study
 
-from bo_tuner.measure.scorer import Scorer
-from bo_tuner.spec.loading import load_config
-from bo_tuner.spec.outbox import Outbox
-from bo_tuner.spec.trial import Trial
-from bo_tuner.spec.wire import Progress
-from bo_tuner.supervise.attempt import Bench
+from bo_tuner.spec.wire import USE_HARDWARE_STOP
+from bo_tuner.supervise.guarding import GuardLine, GuardReport, Heartbeat
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.reporting import Reports
-from bo_tuner.supervise.rig import RefusedError, RigError
-from bo_tuner.supervise.signals import Signals, Topic
-from bo_tuner.supervise.supervisor import Supervisor
 
-ORIGINAL, TICK = 1.0, 0.05
-TRIAL = {
-    "duration": 2,
-    "signals": {"angle": {"topic": "/angle"}},
-    "fall": {"limits": {"angle": [-50, 50]}},
-    "cost": {"rms_error": ["angle", 0]},
-    "on_start": [{"call": "/start"}],
-    "on_stop": [{"call": "/stop"}],
-    "on_fall": [{"call": "/brace"}],
-}
+FIRST_GAIN = 5.0  # and the second falls
+RECOVERY = [{"call": "/stand_up"}, {"wait": 1}, {"call": "/home"}]
 
 
-class World:
-    """The link, the rig and the optimizer at once. The robot's angle is its gain, so a true cost is the gain."""
-
-    def __init__(self, folder, **trial):
-        self.config = load_config(
-            {"parameters": {"gain": {"min": 2, "max": 9}}, "controller": {"node": "/pid"}, "trial": TRIAL | trial}
-        )
-        self.time, self.gain, self.moving, self.fault, self.clock_offset = 100.0, ORIGINAL, False, None, 0.0
-        self.calls, self.results, self.waiting, self.outbox = [], {}, 1, Outbox(Path(folder))
-        self.launch()
-
-    def launch(self):
-        self.signals = Signals([Topic("/angle", ["angle"])], lambda: round(self.time * 1e9), self.now, 1.0)
-        self.reports = Reports("study", self.outbox, self.store, self.propose, self.now)
-        bench = Bench(self.config, "", self, self, self.signals, Scorer(self.config), Journal(), lambda *_: None)
-        self.supervisor = Supervisor(bench, self.reports)
-        self.reports.hear_progress(Progress("study", 9, []))
-
-    def propose(self):
-        self.reports.hear_progress(Progress("study", 9, [self.waiting]))
-        self.reports.hear_proposal("study", Trial(self.waiting, {"gain": 2.0 + self.waiting % 7}))
-
-    def store(self, result):
-        if result.trial_id not in self.results or result.discarded:
-            self.results[result.trial_id] = result
-        self.waiting = max(self.waiting, result.trial_id + 1)
-        self.reports.hear_progress(
-            Progress("study", 9, [], result.trial_id, self.results[result.trial_id].outcome is None)
-        )
-
-    def wait(self, seconds):
-        for _ in range(round(seconds / TICK)):
-            self.time += TICK
-            if self.fault != "silent":
-                angle = {"nan": math.nan, "fall": 99.0}.get(self.fault, self.gain)
-                self.signals.add(
-                    "/angle", round((self.time + self.clock_offset) * 1e9), round(self.time * 1e9), [angle]
-                )
-            self.supervisor.step()
-            self.reports.repeat()
-
-    def start(self, seconds):
-        self.wait(0.5)
-        assert self.supervisor.command("start")[0], self.supervisor.status
-        self.wait(seconds)
-
-    def now(self):
-        return self.time
-
-    def answer(self):
-        yield
-        if self.fault == "off":
-            raise RigError("/pid did not answer")
-
-    def read(self, node, names, timeout):
-        yield from self.answer()
-        return {"gain": self.gain}
-
-    def write(self, node, values, timeout):
-        yield from self.answer()
-        self.gain = min(values["gain"], 2.5) if self.fault == "clamp" else values["gain"]
-
-    def perform(self, step, timeout):
-        self.calls.append(step.call)
-        if self.fault == "refuse stop" and step.call == "/stop":
-            raise RefusedError("/stop refused")
-        self.moving = step.call == "/start" if self.fault != "off" else self.moving
-        yield from self.answer()
-
-    def unready(self):
-        return "off" if self.fault == "off" else ""
-
-    def arm(self, orders):
-        yield
-
-    reset = arm
-
-    def audit(self):
-        yield
-        return {}
-
-    def disarm(self, *_):
-        pass
-
-    drive = check = disarm
+def started(seconds, start="call", prepare=lambda robot: None, **changes):
+    world = World(study(start, **changes))
+    prepare(world.robot)
+    world.wait(0.5)
+    world.press("start")
+    world.wait(seconds)
+    return world
 
 
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path)
+def first_result(world):
+    return world.optimizer.results[1]
 
 
-EVENTS = st.one_of(
-    st.sampled_from(["start", "start", "start", "stop", "discard", "skip", "relaunch", "restart"]),
-    st.sampled_from([None, None, None, "silent", "nan", "fall", "off", "clamp"]).map(lambda fault: ("fault", fault)),
-    st.sampled_from([TICK, 2 * TICK, 0.3, 1.0, 3.0]),
-)
-
-
-@settings(max_examples=150)
-@given(st.lists(EVENTS, min_size=5, max_size=40))
-def test_whatever_happens_the_robot_moves_only_when_started_and_no_cost_is_false(events):
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_STATE_HOME", folder)
-        world, starts_given, may_start = World(folder), 0, False
-        world.wait(0.5)
-        for event in events:
-            before = world.calls.count("/start")
-            if isinstance(event, float):
-                world.wait(event)
-                assert may_start or world.calls.count("/start") == before
-            elif isinstance(event, tuple):
-                world.fault = event[1]
-            elif event == "relaunch":
-                may_start = False
-                world.launch()
-            elif event == "restart":
-                world.gain, world.moving = ORIGINAL, False
-            elif world.supervisor.command(event)[0] and event in ("start", "stop"):
-                starts_given, may_start = starts_given + (event == "start"), event == "start"
-        clamped = ("fault", "clamp") in events and "relaunch" in events
-        world.fault = None
-        world.wait(8.0)
-        assert world.calls.count("/start") <= starts_given
-        assert not world.moving or "restart" in events
-        assert world.gain == ORIGINAL or clamped
-        assert world.supervisor.status.state == "awaiting the operator"
-        assert sorted(world.results) == list(range(1, world.waiting))
-        for trial_id, result in world.results.items():
-            if result.outcome and not result.outcome.fell:
-                assert result.outcome.cost == pytest.approx(2.0 + trial_id % 7)
-
-
-def test_a_signal_that_dies_just_before_the_end_voids_the_trial(world):
-    world.start(1.8)
-    world.fault = "silent"
+def test_a_signal_that_dies_just_before_the_end_voids_the_trial():
+    world = started(0.5)
+    world.robot.silent_until = 99.0
     world.wait(3)
-    assert (world.results[1].outcome, world.results[1].reason) == (None, "/angle is silent")
+    assert (first_result(world).outcome, first_result(world).reason) == (None, "/angle is silent")
 
 
-def test_a_robot_whose_clock_is_an_hour_off_is_measured_all_the_same(world):
-    world.clock_offset = -3600.0
-    world.start(4)
-    assert world.results[1].outcome.cost == pytest.approx(3.0)
+@pytest.mark.parametrize("offset", [0.0, -0.05, -0.2, 0.2, -3600.0])
+@pytest.mark.parametrize("start", ["call", "message", "target", "goal"])
+def test_the_robots_clock_changes_no_cost(start, offset):
+    world = started(2, start, lambda robot: setattr(robot, "clock_offset", offset))
+    assert first_result(world).outcome.cost == pytest.approx(true_cost(FIRST_GAIN, start == "goal"), rel=0.005)
 
 
-def test_a_fall_stands_though_the_signal_then_dies_and_the_fall_steps_follow_the_stop(world):
-    world.start(1)
-    world.fault = "fall"
-    world.wait(TICK)
-    world.fault = "silent"
+def test_a_node_that_is_slow_to_start_is_measured_from_its_answer():
+    world = started(2, prepare=lambda robot: robot.delays.update({"/start": 0.4}))
+    assert first_result(world).outcome.cost == pytest.approx(true_cost(FIRST_GAIN, False), rel=0.005)
+
+
+def test_a_fall_stands_though_the_signal_then_dies_and_the_fall_steps_follow_the_stop():
+    world = started(0.3, on_fall=RECOVERY)
+    world.robot.fall()
+    world.wait(0.03)
+    world.robot.silent_until = 99.0
     world.wait(3)
-    assert world.results[1].outcome.fell
-    assert world.calls == ["/start", "/stop", "/brace"]
+    assert first_result(world).outcome.fell
+    assert world.robot.served == ["/start", "/stop", "/stand_up", "/home"]
 
 
-def test_a_fall_because_the_node_died_is_void(world):
-    world.start(1)
-    world.gain, world.fault = ORIGINAL, "fall"
+def test_after_a_stop_the_fall_steps_wait_for_the_next_start():
+    world = started(0.3, on_fall=RECOVERY)
+    world.press("stop")
     world.wait(3)
-    assert world.results[1].outcome is None
+    assert world.robot.served == ["/start", "/stop"]
+    world.press("start")
+    world.wait(1.2)
+    assert world.robot.served[2:] == ["/stand_up", "/home", "/start"]
 
 
-def test_a_value_that_the_node_clamps_voids_the_trial_before_it_runs(world):
-    world.fault = "clamp"
-    world.start(2)
-    assert world.results[1].reason == "/pid accepted gain = 3.0, but holds 2.5"
-    assert (world.gain, "/start" in world.calls) == (ORIGINAL, False)
+def test_a_stop_interrupts_the_fall_steps_for_good():
+    world = started(0.3, on_fall=RECOVERY)
+    world.robot.fall()
+    world.wait(0.5)
+    world.press("stop")
+    world.wait(3)
+    world.press("start")
+    world.wait(0.2)
+    assert world.robot.served == ["/start", "/stop", "/stand_up", "/stop", "/start"]
 
 
-def test_an_unconfirmed_stop_blocks_the_next_start_until_the_operator_waives_it(world):
-    world.fault = "refuse stop"
-    world.start(6)
-    assert "not confirmed stopped: /stop refused" in world.supervisor.status.awaiting
-    assert not world.supervisor.command("start")[0]
-    assert world.gain == ORIGINAL
-    assert world.supervisor.command("skip")[0]
+def test_a_fall_because_the_node_died_is_void():
+    world = started(0.3)
+    world.robot.gain = world.robot.gain_in_use = ORIGINAL
+    world.robot.fall()
+    world.wait(3)
+    assert first_result(world).outcome is None
+
+
+def test_a_fall_during_after_set_is_a_fall_and_the_originals_are_taken_up_with_the_controller_off():
+    world = started(0.3, after_set=[{"call": "/configure"}, {"wait": 0.6}])
+    world.robot.fall()
+    world.wait(3)
+    assert "during after_set" in first_result(world).outcome.reason
+    assert world.robot.served == ["/configure", "/stop", "/configure", "/stop"]
+    assert (world.robot.gain_in_use, world.robot.is_moving) == (ORIGINAL, False)
+
+
+def test_an_after_set_that_is_refused_is_tried_three_times_and_then_awaits_the_operator():
+    world = started(0.3, after_set=EXTRAS["after_set"])
+    world.robot.refuses.add("/configure")
+    world.wait(10)
+    assert world.robot.served.count("/configure") == 1 + 3
+    assert "original parameters are not back: after_set: /configure refused" in world.rules.status.awaiting
+    world.press("skip")
+    world.wait(1)
+    assert "start" in world.rules.status.actions
+
+
+def test_a_value_that_the_node_clamps_voids_the_trial_before_it_runs():
+    world = started(2, prepare=lambda robot: setattr(robot, "highest_gain", 2.5))
+    assert first_result(world).reason == "/pid accepted gain = 5.0, but holds 2.5"
+    assert (world.robot.gain, "/start" in world.robot.served) == (ORIGINAL, False)
+
+
+def test_an_unconfirmed_stop_blocks_the_next_start_until_the_operator_waives_it():
+    world = started(0.9, prepare=lambda robot: robot.refuses.add("/stop"))
+    assert world.rules.status.awaiting.startswith(f"{USE_HARDWARE_STOP} It is not confirmed stopped: /stop refused")
+    assert not world.manager.supervisor.command("start")[0]
+    assert world.robot.gain == ORIGINAL
+    world.press("skip")
+    world.wait(1)
+    assert first_result(world).outcome.cost == pytest.approx(true_cost(FIRST_GAIN, False), rel=0.005)
+    assert world.rules.status.state == "awaiting the operator"
+
+
+def test_a_stop_between_trials_is_repeated_until_it_is_acknowledged_and_never_called_done_before():
+    world = World(study())
+    world.wait(0.5)
+    world.to_robot.down_until = 4.0
+    assert "stopped" not in world.manager.supervisor.command("stop")[1]
+    world.wait(0.9)
+    assert USE_HARDWARE_STOP in world.rules.status.awaiting
+    assert "start" not in world.rules.status.actions
+    world.wait(2.8)
+    assert "/stop" in world.robot.served
+    assert ("start" in world.rules.status.actions, world.rules.status.problem) == (True, False)
+
+
+def test_a_start_that_is_caught_in_a_drop_out_never_reaches_a_robot_that_was_stopped():
+    world = started(0.1, on_start=[{"wait": 0.2}, {"call": "/start"}])
+    world.to_robot.down_until = world.clock.now + 0.8
+    world.wait(0.3)
+    world.press("stop")
+    world.wait(5)
+    assert set(world.robot.served) == {"/stop"}
+
+
+def test_a_start_that_takes_effect_long_after_its_timeout_is_stopped_at_once():
+    world = started(5, prepare=lambda robot: robot.delays.update({"/start": 6.0}))
+    assert "start" in world.rules.status.actions
+    world.rules.check_manager = lambda manager: None  # nobody could know of it before its answer
+    world.wait(1.2)
+    assert (world.robot.served[-3:-1], world.robot.is_moving) == (["/stop", "/start"], False)
+
+
+def test_a_robot_that_comes_back_between_automatic_trials_awaits_the_operator():
+    world = started(0.3, reset="auto")
+    world.optimizer.propose = lambda: None
+    world.wait(1)
+    del world.optimizer.propose
+    world.robot.known_life = None
     world.wait(2)
-    assert world.results[1].outcome.cost == pytest.approx(3.0)
-    assert world.supervisor.status.state == "awaiting the operator"
+    world.robot.known_life = 0
+    world.wait(2)
+    assert (world.robot.served.count("/start"), world.rules.status.state) == (1, "awaiting the operator")
 
 
-def test_a_robot_that_comes_back_between_automatic_trials_awaits_the_operator(tmp_path):
-    world = World(tmp_path, reset="auto")
-    world.start(4)
-    assert world.calls.count("/start") == 2
-    while world.supervisor.status.state != "stopping":
-        world.wait(TICK)
-    world.fault = "off"
-    world.wait(5)
-    world.fault = None
-    world.wait(5)
-    assert (world.calls.count("/start"), world.supervisor.status.state) == (2, "awaiting the operator")
+@pytest.mark.parametrize(("origin", "starts"), [("random", 3), ("confirm", 2)])
+def test_confirmations_hold_after_a_fall(origin, starts):
+    world = World(study(reset="auto", on_reset=EXTRAS["on_reset"]))
+    world.optimizer.origin = origin
+    world.wait(0.5)
+    world.press("start")
+    world.wait(1.7)
+    assert world.optimizer.results[2].outcome.fell
+    assert world.robot.served.count("/start") == starts
+
+
+def test_a_robot_that_on_reset_leaves_outside_its_limits_gets_no_gains():
+    world = started(0.0, prepare=lambda robot: robot.fall(), on_reset=[{"wait": 0.1}])
+    world.wait(2)
+    assert "the robot was not reset" in first_result(world).reason
+    assert "/start" not in world.robot.served
+
+
+def test_a_guard_of_the_first_release_gets_no_orders():
+    line = GuardLine(Heartbeat(manager=""), lambda heartbeat: None, lambda: 0.0)
+    line.hear(GuardReport.model_validate_json('{"manager": "", "holding": "", "acted_on": "", "busy": ""}'))
+    assert "older bo_tuner" in line.unready()
+
+
+def test_a_journal_of_the_first_release_is_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    monkeypatch.delenv("ROS_DOMAIN_ID", raising=False)
+    (folder := tmp_path / "bo_tuner/originals/domain-0").mkdir(parents=True)
+    (folder / "%2Fpid.json").write_text(
+        '{"format":1,"token":"ab","timeout":5.0,"on_stop":[{"call":"/stop","publish":null,"request":{}}],"goals":[],'
+        '"target":null,"stamped_by_wall":true,"originals":{"/pid":{"kp":8.0}},"applied":{"/pid":{"kp":9.0}},"unsure":[]}'
+    )
+    (orders,) = Journal().pending(["/pid"])
+    assert (orders.originals, orders.on_stop[0].call, orders.after_set) == ({"/pid": {"kp": 8.0}}, "/stop", [])

@@ -27,7 +27,7 @@ def tapped_stand_in(lab):
         "--set",
         f"hardware.joint_states={DRIVER_STATES}",
     )
-    tap = Tap(load_robot(load_study("atrias_5d")))
+    tap = Tap(load_robot(load_study("atrias_5d")), lab.stalls.in_this_process.append)
     tap.start()
     try:
         lab.call("/stand_in/reset")
@@ -38,14 +38,16 @@ def tapped_stand_in(lab):
 
 
 def in_mid_stride(lab, tap):
-    """Stand the robot up and start it. It may take a few: a stall of a busy machine can end a trial early, and the
-    tap counts as a driver before the stand-in has found the controller."""
-    for _ in range(5):
+    """Stand the robot up, start it, and return the trial's id once it walks."""
+
+    def set_off():
         tap.fault = None
         lab.call("/stand_in/reset")
         trial_id = lab.start()
-        lab.until(lambda trial_id=trial_id: lab.status.trial_id != trial_id or lab.status.seconds > 0.3)
-        if lab.status.trial_id == trial_id and tap.holds == "policy" and tap.moving:
-            return trial_id
-        lab.command("discard", trial_id)
-    raise AssertionError(lab.describe())
+        lab.until(lambda: lab.status.last_id == trial_id or lab.status.seconds > 0.3)
+        if not (walks := lab.status.trial_id == trial_id and tap.holds == "policy" and tap.moving):
+            lab.command("discard", trial_id)
+        assert walks, lab.describe()
+        return trial_id
+
+    return lab.despite_stalls(set_off)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from support.stalls import Stalls
 
 from bo_tuner.spec import wire
 from bo_tuner.study.store import read_study
@@ -29,6 +30,7 @@ from bo_tuner.ros.environment import private_domain  # noqa: E402
 from bo_tuner.ros.messages import named_request  # noqa: E402
 from bo_tuner.ros.runtime import LATCHED  # noqa: E402
 
+MOST_TRIES = 5
 PATIENCE = 90.0  # s; on a new machine the nodes compile first
 COMMAND = [sys.executable, "-m", "bo_tuner.cli"]
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -100,6 +102,7 @@ class Lab:
 
     def __init__(self, folder, domain):
         self.folder, self.domain, self.runs = folder, domain, []
+        self.stalls = Stalls(folder / "stalls")
         self.context = rclpy.Context()
         rclpy.init(args=[], context=self.context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO)
         self._executor, self._spinning, self._lock = (
@@ -115,9 +118,12 @@ class Lab:
 
     def _spin(self):
         while self._spinning:
+            began = time.monotonic()
             with self._lock:
                 self._executor.spin_once(timeout_sec=0.02)
             time.sleep(0)
+            if time.monotonic() - began > 0.05:  # which the test's own robots have stood still for
+                self.stalls.in_this_process.append(time.monotonic())
 
     def _hear_status(self, message):
         self.status = wire.decode_status(wire.read_statuses(message))
@@ -134,6 +140,7 @@ class Lab:
     def close(self):
         for run in self.runs:
             run.kill_all()
+        self.stalls.close()
         self._spinning = False
         self._thread.join()
         for node in self._executor.get_nodes():
@@ -191,12 +198,28 @@ class Lab:
         request = named_request(action=action, trial=trial, **fields)
         return self.call("/bo_tuner/command", SetParametersAtomically, request).result
 
+    def despite_stalls(self, attempt):
+        """Its result. If it fails, it is tried again only if the machine was measured to stall meanwhile."""
+        for _ in range(MOST_TRIES - 1):
+            began = time.monotonic()
+            try:
+                return attempt()
+            except AssertionError:
+                if not self.stalls.since(began):
+                    raise
+        return attempt()
+
     def start(self):
-        """Start the waiting trial once it can be, and return its id."""
-        while True:
-            trial_id = self.await_state("awaiting the operator").trial_id
-            if self.command("start", trial_id).successful:
-                return trial_id
+        """Start the waiting trial once that is offered, and return its id."""
+
+        def press():
+            stale = self.status
+            self.until(lambda: self.status is not stale and "start" in self.status.actions and not self.status.problem)
+            answer = self.command("start", trial_id := self.status.trial_id)
+            assert answer.successful, f"{answer.reason}\n{self.describe()}"
+            return trial_id
+
+        return self.despite_stalls(press)
 
 
 @contextlib.contextmanager

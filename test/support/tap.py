@@ -4,10 +4,12 @@ import contextlib
 import math
 import os
 import threading
+import time
 
 import numpy as np
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
+from support.stalls import STALL
 
 from bo_tuner.ros.runtime import ANY_PUBLISHER, LATEST, Priority, ros_node
 from bo_tuner.ros.spinner import Inbox, Spinner
@@ -18,8 +20,9 @@ LOOK_EVERY = 4  # ticks; decoding each message would leave two cores too little 
 
 
 class Tap(threading.Thread):
-    def __init__(self, robot):
+    def __init__(self, robot, note_stall):
         super().__init__()
+        self._note_stall, self._passed_at = note_stall, time.monotonic()
         self._robot, self._states, self.running = robot, {}, True
         self.fault = self.holds = None
         self.moving = False
@@ -40,6 +43,9 @@ class Tap(threading.Thread):
                     self._classify(heard[-1])
 
     def _pass_on(self, raw, publisher):
+        before, self._passed_at = self._passed_at, time.monotonic()
+        if self._passed_at - before > STALL:
+            self._note_stall(self._passed_at)
         self._states[raw[STAMP]] = raw
         if len(self._states) > 500:
             del self._states[next(iter(self._states))]
