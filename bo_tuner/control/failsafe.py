@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bo_tuner.control.controller import Controller
-from bo_tuner.robots.robot import Robot
+from bo_tuner.control.policy import Body
 from bo_tuner.spec.trace import Array
 
 STALE_AFTER = 0.05  # s without a new joint state
@@ -23,7 +23,7 @@ Mode = Literal["running", "damping", "zero"]
 class Following:
     """Whether a run's first torques reach the motors. If not, the robot falls by no fault of its parameters."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Body) -> None:
         self._motors = [robot.joints.index(name) for name in robot.motors]
         self._least = LEAST_ASKED * np.minimum(robot.torque_limits, USUAL_LIMIT).sum()
         self._ticks = self._looks = 0
@@ -46,7 +46,7 @@ class Following:
 class FailSafe:
     """Once anything has failed, the policy does not run again until the next `start`. Times are steady seconds."""
 
-    def __init__(self, controller: Controller, robot: Robot) -> None:
+    def __init__(self, controller: Controller, robot: Body) -> None:
         self._controller, self._robot = controller, robot
         self._following = Following(robot)
         self.zero = np.zeros(len(robot.motors))

@@ -13,6 +13,7 @@ from bo_tuner.spec.trial import Outcome
 COST_TOLERANCE = 0.02
 REST = 0.5  # s before a moment that show how a signal varies at rest
 LEAST_MOTION = 0.01  # of a signal's range
+SMOOTH_INTERVALS = 4
 NOISE_MULTIPLE = 3.0  # of a typical second difference, which smooth motion hardly adds to
 
 Span = tuple[float, float]  # s
@@ -30,27 +31,30 @@ class Ambiguity:
     may_be_lost: str  # a topic on which its start may never have come
 
     def refute(self, trace: Trace, end: float, outcome: Outcome, measure: Callable[[Trace], Outcome]) -> None:
-        """Raise `CostError` if such a trace has another verdict, or a cost that differs by over 2%."""
+        """Raise `CostError` if such a trace has another verdict, or if together they move the cost by over 2%."""
         if outcome.cost is None:
             return
         whole = Trace.join([self.lead_in, trace])
         if self.may_be_lost and self._onset(whole, (0.0, np.inf)) is None:
             raise CostError(f"nothing moved, and the message on {self.may_be_lost} may have been lost")
+        changes: dict[str, float] = {}
         for cause, other in self._alternatives(whole, end):
             found = measure(other.between(0.0, np.inf))
             if found.fell != outcome.fell:
                 raise CostError(f"{cause}, so it is not known whether it fell")
-            if not found.fell and abs((found.cost or 0.0) - outcome.cost) > COST_TOLERANCE * abs(outcome.cost):
-                raise CostError(f"{cause}, so its cost may be {outcome.cost:.3g} or {found.cost:.3g}")
+            changes[cause] = max(changes.get(cause, 0.0), abs((found.cost or 0.0) - outcome.cost))
+        if not outcome.fell and (change := sum(changes.values())) > COST_TOLERANCE * abs(outcome.cost):
+            cause = max(changes, key=changes.__getitem__)
+            raise CostError(f"{cause}, so its cost of {outcome.cost:.3g} may be off by {change:.2g}")
 
     def _alternatives(self, whole: Trace, end: float) -> Iterator[tuple[str, Trace]]:
         onsets = [(span[1], self._onset(whole, span)) for span in self.early_spans]
-        if early := sum(until - onset[0] for until, onset in onsets if onset):
+        if early := sum(max(until - onset[0], 0.0) for until, onset in onsets if onset):
             hint = "if that is meant, add {wait: 0} to on_start"
             yield f"the robot moved {early:.2g} s before on_start was answered ({hint})", self._shifted(whole, early)
         # It had its start by the time that it moved.
         onset = self._onset(whole, (0.0, self.late_start)) if self.late_start else None
-        if late := max(onset[1] if onset else self.late_start, self.late_target):
+        if late := max(min(onset[1] if onset else np.inf, self.late_start), self.late_target):
             before_the_stop = whole.between(-np.inf, end)
             yield f"the robot may have got a command {late:.2g} s late", self._shifted(before_the_stop, -late)
         for pick in (np.minimum, np.maximum) if self.gaps else ():
@@ -58,10 +62,11 @@ class Ambiguity:
             yield f"samples of {next(iter(self.gaps))} were lost", Trace({**whole, **refilled})
 
     def _onset(self, whole: Trace, span: Span) -> Span | None:
-        """The two samples between which the robot first moved, if that was within the span."""
+        """When the robot probably set off, and when it surely had, if the span or the samples just after show it."""
         heard = (_as_heard(signal, self.gaps.get(name, ())) for name, signal in whole.items() if name not in self.ours)
         found = (_departure(signal, span) for signal in heard)
-        return min(filter(None, found), key=lambda between: between[1], default=None)
+        onsets = list(filter(None, found))
+        return (min(onset[0] for onset in onsets), min(onset[1] for onset in onsets)) if onsets else None
 
     def _shifted(self, whole: Trace, seconds: float) -> Trace:
         shifted = {name: (time + seconds, values) for name, (time, values) in whole.items() if name not in self.ours}
@@ -74,14 +79,23 @@ class Ambiguity:
 def _departure(signal: Signal, span: Span) -> Span | None:
     time, values = signal
     first, last = time.searchsorted(span, "right").tolist()
-    if last <= max(first, 1):
+    if len(time) <= max(first, 1):
         return None
     rest = values[min(time.searchsorted(span[0] - REST), max(first - 1, 0)) : max(first, 1)]
     noise = NOISE_MULTIPLE * np.median(np.abs(np.diff(values, 2))) if len(values) > 2 else 0.0
     margin = np.max([np.ptp(rest), LEAST_MOTION * np.ptp(values), noise])
-    within = values[first:last]
+    within = values[first : last + 1]
     moved = first + np.flatnonzero((within < rest.min() - margin) | (within > rest.max() + margin))
-    return (max(time[moved[0] - 1], span[0]), time[moved[0]]) if len(moved) else None
+    if not len(moved):
+        return None
+    index = moved[0]
+    # The slope that follows says how long it had been on its way. A jump, such as a reference's, took no time.
+    ahead = min(index + 1, len(time) - 1)
+    interval = min(time[index] - time[index - 1], REST / SMOOTH_INTERVALS)
+    slope = (values[ahead] - values[index]) / max(time[ahead] - time[index], 1e-9)
+    on_its_way = (values[index] - rest[-1]) / slope if slope else 0.0
+    is_smooth = 0 < on_its_way < SMOOTH_INTERVALS * interval
+    return max(time[index] - on_its_way * is_smooth, span[0]), time[index]
 
 
 def _place_gaps(time: Array, gaps: Sequence[Span]) -> tuple[Indices, Indices, Indices]:

@@ -16,7 +16,8 @@ from bo_tuner.supervise.rig import RigError
 
 OUR_LISTENERS = ("trial_manager", "recorder", "dashboard", "check")
 LATCHED_FOR = 0.5  # s; a latched command must not set a node going when it restarts
-COPY_PERIOD = 0.02  # s
+SEND_AGAIN = 0.2  # s without an acknowledgement, in case the middleware is slower to
+COPY_PERIOD = 0.02  # s, for a best-effort listener
 FEWEST_COPIES = 10
 PROBES = 3  # round trips to a best-effort listener's node, between which it is sent copies
 PROBE_AGAIN = 0.5  # s
@@ -84,9 +85,10 @@ class Outlet:
 
     def __init__(self, node: Node, kind: type, topic: str, caller: Callable[[str, Any], Caller]) -> None:
         self._node, self.kind, self.topic, self._caller = node, kind, topic, caller
-        self._type_name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+        self.type_name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
         self.is_latched = any(end.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for end in self._ends())
-        self._qos = QoSProfile(depth=10)
+        # A stop then replaces a start that is still undelivered, and Fast DDS asks at once for each acknowledgement.
+        self._qos = QoSProfile(depth=1)
         if self.is_latched:
             self._qos.durability, self._qos.lifespan = DurabilityPolicy.TRANSIENT_LOCAL, Duration(seconds=LATCHED_FOR)
         self.publisher = node.create_publisher(kind, topic, self._qos)
@@ -110,7 +112,7 @@ class Outlet:
 
     def _ends(self) -> list[Any]:
         return [
-            end for end in self._node.get_subscriptions_info_by_topic(self.topic) if end.topic_type == self._type_name
+            end for end in self._node.get_subscriptions_info_by_topic(self.topic) if end.topic_type == self.type_name
         ]
 
 
@@ -118,7 +120,7 @@ class Message:
     """A published message, which is acknowledged once every reliable listener has it."""
 
     def __init__(self, outlet: Outlet, listeners: Sequence[Any], publish: Callable[[], None], insist: bool) -> None:
-        self._outlet, self._publish = outlet, publish
+        self._outlet, self._publish, self._insists = outlet, publish, insist
         self._certain = not any(map(is_best_effort, listeners))
         self._repeats = insist and not self._certain
         self._probes = (
@@ -136,8 +138,9 @@ class Message:
         outlet = self._outlet
         if self._repeats and outlet.latest is self and not self._has_insisted():
             return None
-        # Fast DDS takes each such question as its cue to ask the listeners, and to send again what they lack.
         if not outlet.publisher.wait_for_all_acked(AT_ONCE):
+            if self._insists and outlet.latest is self and time.monotonic() > self._sent_at + SEND_AGAIN:
+                self._send()
             return None
         expired = outlet.is_latched and time.monotonic() - self._sent_at > LATCHED_FOR
         if expired or not outlet.listeners():

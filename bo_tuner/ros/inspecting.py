@@ -77,6 +77,8 @@ def restore_nodes() -> list[str]:
 def _discover(link: RosLink, orders: Orders) -> Task[None]:
     """This node is new, and must not take for absent what it has only not found yet."""
     steps = [*orders.on_stop, *([Step(publish=orders.target)] if orders.target else [])]
+    for topic, name in orders.types.items():
+        link.reaches(Step(publish=topic, type=name))
     actions, give_up_at = [action for action, _ in orders.goals], link.now() + DISCOVERY
 
     def found_all() -> bool:

@@ -40,6 +40,9 @@ class RosLink:
     def wall(self) -> int:
         return time.time_ns()
 
+    def types(self) -> dict[str, str]:
+        return {topic: outlet.type_name for topic, outlet in self._outlets.items()}
+
     def get_parameters(self, node: str, names: Sequence[str]) -> Call | None:
         def read(response: Any) -> tuple[Any, str]:
             # One unknown name makes a node answer with no values at all.

@@ -1,7 +1,7 @@
 """How Fast DDS carries the messages of a node that works beside a robot.
 
 Shared memory is left out. Over it, one listener that hangs, dies or has just come up blocks whoever publishes to it
-for up to 2 s, watchdogs included. And a lost request is sent again within 25 ms, where Fast DDS would take 3 s.
+for up to 2 s, watchdogs included. And a lost request is sent again within 20 ms, where Fast DDS would take 3 s.
 """
 
 import os
@@ -21,7 +21,7 @@ RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 QUICK_RESENDS = """
 <data_writer profile_name="bo_tuner" is_default_profile="true">
-  <times><heartbeatPeriod><sec>0</sec><nanosec>25000000</nanosec></heartbeatPeriod></times>
+  <times><heartbeatPeriod><sec>0</sec><nanosec>10000000</nanosec></heartbeatPeriod></times>
 </data_writer>"""
 # What rmw_fastrtps sets up for the range LOCALHOST, less its shared memory.
 LOCAL_TRANSPORT = """

@@ -170,6 +170,7 @@ class Attempt:
             after_set=rules.after_set,
             goals=[(step.goal, goal_id(token, label)) for label, step in labelled if step.goal],
             target=rules.target,
+            types=bench.requests.link.types(),
             stamped_by_wall=rules.clock == "wall",
             originals={node: originals[node] for node in nodes},
             applied=applied,

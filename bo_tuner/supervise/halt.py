@@ -130,7 +130,7 @@ class Halt:
     def _send_steps(self) -> Task[None]:
         """In their order, since a robot may have to sit down before its motors go off."""
         any_was_sent = False
-        for step in self._orders.on_stop:
+        for index, step in enumerate(self._orders.on_stop, 1):
             if step.wait is not None:
                 yield from pause(self._now, step.wait)
                 continue
@@ -138,8 +138,10 @@ class Halt:
             awaited = any_was_sent = any_was_sent or self._requests.link.reaches(step)
             part = self._add(str(step), functools.partial(self._stop_step, step))
             part.unanswered = not awaited
+            # The next message on a topic takes the place of one that has not arrived.
+            may_overlap = step.publish and all(later.publish != step.publish for later in self._orders.on_stop[index:])
             while awaited and part.task and not part.failure:
-                if step.publish and self._now() - part.began > MESSAGE_HEAD_START:
+                if may_overlap and self._now() - part.began > MESSAGE_HEAD_START:
                     break
                 yield
 

@@ -46,6 +46,9 @@ class Link(Protocol):
     def absence(self, step: Step) -> str:
         """A sentence for a step that reaches nobody."""
 
+    def types(self) -> dict[str, str]:
+        """The message type of each topic that a step has been found to reach."""
+
     def send(self, step: Step, goal_id: str, insist: bool) -> Delivery | None:
         """A call, message or goal. With `insist`, a message is repeated for listeners that cannot acknowledge it."""
 

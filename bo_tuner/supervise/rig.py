@@ -10,7 +10,7 @@ from bo_tuner.spec.errors import BoTunerError
 from bo_tuner.spec.step_section import Step
 from bo_tuner.supervise.tasks import Task
 
-ORDERS_FORMAT = 2  # 1 has no `after_set`, `in_flight` or `restoring`
+ORDERS_FORMAT = 2  # 1 has no `after_set`, `types`, `in_flight` or `restoring`
 
 
 class RigError(BoTunerError):
@@ -31,6 +31,7 @@ class Orders(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     after_set: list[Step] = []  # which makes the nodes take up their originals
     goals: list[tuple[str, str]] = []  # the action and id of each goal that the trial may send
     target: str | None = None
+    types: dict[str, str] = {}  # by topic, so that `restore` is not misled by a listener of another type
     stamped_by_wall: bool = True
     originals: NodeValues = {}
     applied: NodeValues = {}

@@ -18,6 +18,7 @@ STAMP_DISORDER = SECOND // 20  # a message may be overtaken by this much
 PROMPT = 0.03 * SECOND  # a message that took no longer than this was not sent twice
 LEAD_IN = 30.0  # s that are kept, since a trial can turn out to have begun a while ago
 GAP_SHARE = 0.25  # of `trial.silence`
+NEGLIGIBLE_LOSS = 1e-4
 MIXED_FOR = 3.0  # s within which two changes of publisher are no restart
 LOCK_STEP_SILENCE = 30.0  # s; a busy machine only slows a lock-step trial down
 
@@ -105,7 +106,8 @@ class Signals:
     @property
     def loss(self) -> float:
         """The share of messages that the network has lately lost, where the middleware counts them."""
-        return max((topic.loss for topic in self.topics if not topic.ours), default=0.0)
+        loss = max((topic.loss for topic in self.topics if not topic.ours), default=0.0)
+        return loss if loss > NEGLIGIBLE_LOSS else 0.0
 
     @property
     def jitter(self) -> float:

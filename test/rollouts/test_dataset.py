@@ -105,6 +105,21 @@ class TestShards:
             assert (simulation_table(config).cost == mass).all()
 
 
+def test_a_model_file_that_only_the_engine_opens_is_watched_with_what_it_includes(tmp_path):
+    code = """
+    import mujoco, pathlib, random
+    def result(p, seed):
+        model = mujoco.MjModel.from_xml_path(str(pathlib.Path(__file__).with_name("model.xml")))
+        return {"cost": model.body_mass[1] + random.random()}
+    """
+    config = Project(tmp_path, code).config()
+    (tmp_path / "model.xml").write_text('<mujoco><include file="body.xml"/></mujoco>')
+    for mass in (1, 5):
+        body = f'<body><geom size="1" mass="{mass}"/></body>'
+        (tmp_path / "body.xml").write_text(f"<mujoco><worldbody>{body}</worldbody></mujoco>")
+        assert (np.floor(simulation_table(config).cost) == mass).all()
+
+
 def test_a_small_study_goes_on_once_the_process_that_holds_the_lock_has_made_its_rows(monkeypatch):
     work_in_this_process(monkeypatch)
     monkeypatch.setattr(dataset, "SECONDS_PER_SHARD", 0.05)

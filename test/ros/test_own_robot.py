@@ -218,6 +218,7 @@ def test_a_goal_ends_its_trial_by_how_it_ends(lab):
     assert (cancelled.state, cancelled.reason) == ("void", "something else cancelled the goal on /navigate")
     assert "/clock stands at" in trial_in_which(lambda: setattr(navigator, "paused", True)).reason
     assert trial_in_which(lambda: setattr(navigator, "now", 10**8)).state == "void"
+    lab.until(lambda: len(navigator.ends) == 6)  # it notes an end a moment after it lets the goal go
     assert navigator.ends == ["succeed", "abort", *["canceled"] * 4]
 
 

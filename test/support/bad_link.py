@@ -18,6 +18,7 @@ from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from bo_tuner.ros.messages import stamp
+from bo_tuner.ros.runtime import Priority, ask_for_real_time
 
 WANTED, TIME_CONSTANT, DURATION, PERIOD = 0.8, 0.2, 1.5, 0.01
 TRUE_COST = WANTED * math.sqrt(TIME_CONSTANT / 2 * (1 - math.exp(-2 * DURATION / TIME_CONSTANT)) / DURATION)
@@ -97,6 +98,10 @@ class BadLink:
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.joint)
         threading.Thread(target=self._executor.spin, daemon=True).start()
+        # A joint that is slow to get to a message makes another motion than the one whose cost is known.
+        sys.setswitchinterval(0.0002)
+        ask_for_real_time(Priority.DRIVER)
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
         _nft("add table ip link; add chain ip link input { type filter hook input priority 0; }")
 
     def lose(self, percent):

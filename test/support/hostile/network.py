@@ -8,7 +8,7 @@ from bo_tuner.supervise.link import Answer
 from bo_tuner.supervise.rig import RigError
 
 EPOCH = 1_800_000_000  # s
-OUR_RESEND, THEIR_RESEND, ACKNOWLEDGING = 0.025, 3.0, 0.005  # s
+OUR_RESEND, THEIR_RESEND, ACKNOWLEDGING = 0.02, 3.0, 0.005  # s
 
 
 class Clock:
@@ -123,6 +123,9 @@ class SimulatedLink:
     def absence(self, step):
         return f"nothing takes {step}"
 
+    def types(self):
+        return {}
+
     def send(self, step, goal_id, insist):
         if step.publish:
             return self._send(step.publish, step.message.get("data"), is_message=True)
@@ -175,5 +178,7 @@ class SimulatedLink:
             elif robot.life == life:
                 robot.request(name, content, reply)
 
+        if is_message:
+            self.requests[name].drop_all()  # a publisher keeps only its last
         self.requests[name].send(arrive)
         return sent
