@@ -46,22 +46,27 @@ class Timeline:
         self._period = topic.period if len(topic.recent) >= FEWEST_FOR_A_RATE else 0.0
         self._last: Row | None = None
         self._sequence: int | None = None
+        self._changed_by: Heard | None = None
 
     @property
     def has_samples(self) -> bool:
         return self._last is not None
 
     def changes_publisher(self, heard: Heard) -> bool:
-        """Whether this sample of the trial cannot be from the publisher of the one before."""
+        """Whether this sample shows a second publisher. A step may restart the one, once, before second 0."""
         before, self._sequence = self._sequence, heard.sample.sequence
-        if before is None or self._sequence is None or self.holds:
+        if before is None or self._sequence is None or self.holds or self._sequence > before:
             return False
-        return self._sequence <= before and heard.arrival >= self.origin
+        was_changed, self._changed_by = self._changed_by is not None, heard
+        self.lead_in, self._last = [], None
+        return was_changed or heard.arrival >= self.origin
 
     def add(self, heard: Heard) -> None:
         """Raises `RigError` if the stamps cannot be trusted, or too much is missing before this sample."""
         if self.holds:
             return self._hold((heard.arrival - self.origin) / SECOND, heard.sample.values)
+        if heard is self._changed_by:
+            return None  # it may be a stray
         if self._offset is None:
             self._offset = self._offset_now()
         seconds = (heard.stamp + self._offset - self.origin) / SECOND

@@ -37,11 +37,9 @@ def in_mid_trial(lab, joint):
 def test_a_best_effort_listener_is_stopped_beside_one_of_another_type_and_a_second_joint_publisher_is_refused(lab):
     joint = lab.add(Joint(lab.context))
     joint.create_subscription(Bool, "/enable", lambda on: setattr(joint, "active", on.data), qos_profile_sensor_data)
-    trial = JOINT_STUDY["trial"] | {
-        "on_start": enable(True),
-        "on_stop": enable(False),
-        "cost": {"rms_error": ["angle", 1]},
-    }
+    signals = {name: JOINT_STUDY["trial"]["signals"][name] for name in ("angle", "volts")}
+    changes = {"on_start": enable(True), "on_stop": enable(False), "cost": "external", "signals": signals}
+    trial = JOINT_STUDY["trial"] | changes
     lab.run(lab.write_study(JOINT_STUDY | {"trial": trial}), *CORE_NODES_ONLY)
     trial_id = in_mid_trial(lab, joint)
     # One participant cannot have two types on a topic.
