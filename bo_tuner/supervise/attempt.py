@@ -235,8 +235,8 @@ class Attempt:
         referee = bench.scorer.referee(signals.names)
         if self._rules.target:
             self._target = Target(bench.requests, signals, self._rules.target, GAP_SHARE * self._rules.silence)
-        # A robot that follows our target sets off when that begins.
-        self.first_stamp = signals.clock() if self._is_driven() else self._start.origin
+        # A robot that follows our target sets off when that begins. And a step may have set a simulator's clock back.
+        self.first_stamp = signals.clock() if self._is_driven() else min(self._start.origin, signals.clock())
         signals.begin(self.first_stamp)
         self._goal = self._follow_goal(orders)
         watch_parameters = self._watch_parameters(orders)

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import sys
 import termios
 import time
@@ -37,8 +38,12 @@ def test_the_cart_pole_balances_from_its_simulator_under_the_terminals_keys(lab)
         os.write(keyboard, key)
 
     lab.await_state("awaiting the operator", 1)
-    while lab.status.state == "awaiting the operator":  # the terminal may still be discovering the manager
+    for _ in range(60):  # the terminal says so while it is still discovering the manager
+        printed = len(tuner.log)
         os.write(keyboard, b"s")
+        answer = lab.until(lambda printed=printed: re.search("start: |not been heard|not there", tuner.log[printed:]))
+        if answer[0] == "start: ":
+            break
         time.sleep(0.5)
     first = lab.await_end(1)
     assert first.walked
