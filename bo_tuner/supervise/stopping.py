@@ -154,6 +154,8 @@ def was_left_undone(requests: Requests, orders: Orders) -> Task[bool]:
             held = yield from requests.read(node, list(applied), RESTART_PATIENCE)
         except RigError:
             return True
-        if all(same(held[name], applied[name]) for name in applied):
+        # A guard on another computer may have set the originals, and died before they were taken up.
+        signs = [applied, *([orders.originals[node]] if orders.after_set else [])]
+        if any(all(same(held[name], values[name]) for name in applied) for values in signs):
             return True
     return False

@@ -274,12 +274,12 @@ class Supervisor:
         fault = yield from self._until_it_ends(attempt, trial.id)
 
         self._enter("stopping")
-        self._costs.end()
         stopping = self._stopping = self._new_stopping(attempt.orders, may_be_at_rest=not attempt.was_set_going)
         ending = self._ending = Ending(self._bench, attempt, stopping, replace(blank, reason=fault), self._reports.hold)
         ending.was_stopped = self._order is not None
         yield from ending.run(lambda: self._interrupted)
         result, self._ending = ending.result, None
+        self._costs.note_at_rest()
         self._held |= ending.on_fall_failed
         if ending.owes_on_fall:
             self._owed_steps = list(self._config.trial.on_fall)
@@ -296,9 +296,9 @@ class Supervisor:
         try:
             while not self._interrupted and not self._order:
                 goes_on = advance(running)
-                if attempt.moving and self._state != "running":
+                if attempt.moving:
                     self._state = "running"
-                    self._costs.begin(trial_id)
+                    self._costs.note_running(trial_id)
                 if not goes_on:
                     return ""
                 yield

@@ -26,14 +26,20 @@ def address_of(lab, run):
     return lab.until(lambda: re.search(r"http://\S+", run.log))[0]
 
 
-def start(page, trial_id, press=lambda page: page.click("#start")):
-    """A start is refused if this machine stalls or discovery is slow, and an operator would press again."""
+def start(lab, page, trial_id, press=lambda page: page.click("#start")):
+    """The page's node may still be discovering the manager. A start comes late only if the machine stalls."""
     expect(page.locator("#awaiting")).to_have_text(f"Reset the robot, then start trial {trial_id}.")
-    while True:
-        with page.expect_response(re.compile("/command")) as answer:
+
+    def answer():
+        with page.expect_response(re.compile("/command")) as response:
             press(page)
-        if not re.search("came late|is not there", answer.value.json()["reason"]):
-            return
+        reason = response.value.json()["reason"]
+        return "is not there" not in reason and reason
+
+    def press_once():
+        assert lab.until(answer, 15) == f"start: trial {trial_id}"
+
+    lab.despite_stalls(press_once)
 
 
 def post_from_another_site(page, url, folder):
@@ -59,7 +65,7 @@ def test_an_operator_starts_stops_discards_reloads_and_finishes_a_study(lab):
         expect(page.locator("#parameters")).to_have_text("speed_gain0.1")
         expect(page.locator("#figure polyline")).to_have_count(5)
 
-        start(page, 1)
+        start(lab, page, 1)
         lab.until(lambda: lab.status.seconds > 0)
         run.nodes()["simulator"].suspend()  # so that the trial cannot end first
         expect(page.locator("#state")).to_contain_text("Running")
@@ -78,8 +84,8 @@ def test_an_operator_starts_stops_discards_reloads_and_finishes_a_study(lab):
         expect(page.locator("#signals-title")).to_contain_text("trial 1")
         assert "torch" not in "".join(region.path for region in run.nodes()["dashboard"].memory_maps())
 
-        start(page, 2, lambda page: page.keyboard.press("s"))
-        start(page, 3)
+        start(lab, page, 2, lambda page: page.keyboard.press("s"))
+        start(lab, page, 3)
         assert run.wait() == 0
         expect(page.locator("#state")).to_have_text("Finished")
         expect(page.locator("#progress")).to_contain_text("2 of 2 trials")
@@ -103,7 +109,7 @@ def test_a_phone_gives_costs_and_notes_for_a_users_robot_and_shows_a_lost_connec
     with open_page(390, 800) as page:
         page.goto(address_of(lab, run))
         expect(page.locator("h1")).to_have_text(MARKUP)
-        start(page, 1)
+        start(lab, page, 1)
         expect(page.locator("#state")).to_have_text("awaiting a cost")
         page.keyboard.type("0.25\n")
         assert lab.await_end(1).cost == 0.25

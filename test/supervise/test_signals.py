@@ -115,9 +115,8 @@ def test_no_cost_goes_to_the_trial_after_a_fall(delay, scores_falls):
                 costs.hear(due.pop(0)[1])
 
     for trial_id, falls in enumerate([True, False, True, True, False, False], 1):
-        costs.begin(trial_id)
-        wait(2)
-        costs.end()
+        wait(2, lambda trial_id=trial_id: costs.note_running(trial_id))
+        costs.note_at_rest()
         due += [(now + delay, float(trial_id))] * (scores_falls or not falls)
         if not falls:
             wait(60, lambda: costs.cost is not None)

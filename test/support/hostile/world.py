@@ -179,7 +179,9 @@ class World:
         """A diligent operator, who also puts a fallen robot back."""
         self.clock.after(0.1, self._operate)
         status = self.rules.status
-        if self.is_kind:
+        if status and "not back: after_set" in status.awaiting and self.rng.random() < 0.03:
+            self._deliver("interrupt", None)  # and launches it again, which is safer than a skip
+        elif self.is_kind:
             if status.state in UNDER_WAY or status.state == "awaiting a proposal":
                 self.press("stop")
         elif status and "start" in status.actions:
