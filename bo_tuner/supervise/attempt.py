@@ -24,6 +24,7 @@ from bo_tuner.supervise.tasks import SECOND, Task, advance, pause
 
 READ_BACK_PERIOD = 0.25  # s
 RESEND_PERIOD = 3.1  # s; Fast DDS asks for a lost message of the robot's this seldom
+TWO_RESENDS = 2 * RESEND_PERIOD + 1  # s
 MOST_RESENDS = 8
 TOLERATED_CHANCE = 1e-3  # that a held topic's change is still on its way when the trial is scored
 MOVING_LISTS = ("on_reset", "after_set", "on_start", "on_fall")
@@ -116,12 +117,10 @@ class Attempt:
     def await_result(self) -> Task[None]:
         """A goal that seemed to be missed may have been reached, with its result still on the way."""
         now = self._bench.requests.now
-        deadline = now() + self._patience()
+        deadline = now() + TWO_RESENDS
         while self._goal and self.fall == self._missed_goal() and advance(self._goal):
             if now() > deadline:
-                if self._bench.signals.loss:
-                    raise RigError("the goal's result never came")
-                return
+                raise RigError("the goal's result never came")
             yield
 
     def outcome(self) -> Outcome:
@@ -331,4 +330,4 @@ class Attempt:
     def _patience(self, usual: float | None = None) -> float:
         """For a reply, s. A lost one comes again only after seconds, and holds up all later ones."""
         usual = usual or max(self._rules.silence, 1.0)
-        return max(usual, 2 * RESEND_PERIOD + 1) if self._bench.signals.loss else usual
+        return max(usual, TWO_RESENDS) if self._bench.signals.loss else usual

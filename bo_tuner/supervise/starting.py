@@ -12,6 +12,7 @@ from bo_tuner.supervise.tasks import SECOND, Task, pause
 
 ACKNOWLEDGING = 0.005  # s that Fast DDS waits before it acknowledges
 RESENDING = 0.012  # s that it takes on top, at the least, to miss a message and send it again
+LOOK_PERIOD = 0.004  # s by which an acknowledgement may have come after our last look for it
 TARGET_PERIOD = 0.02  # s
 TARGET_PATIENCE = 0.1  # s after which a target is sent again though the last is not acknowledged
 COPIES_OF_A_CHANGE = 3
@@ -117,5 +118,6 @@ class Target:
 
 def lateness(waited: float, round_trip: float, jitter: float) -> float:
     """The most by which a message was held up, if its acknowledgement was awaited for this long. All in s."""
-    excess = max(waited - round_trip - ACKNOWLEDGING, 0.0)
-    return excess if excess > RESENDING else min(excess, jitter)
+    excess = waited - round_trip - ACKNOWLEDGING
+    most = max(excess + LOOK_PERIOD, 0.0)
+    return most if excess > RESENDING else min(most, jitter)
