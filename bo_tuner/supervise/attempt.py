@@ -211,6 +211,7 @@ class Attempt:
         yield from self._start.run(rules.on_start, orders.token, rules.timeout, self._stopwatch())
         if not rules.after_set and not rules.on_fall:
             bench.rig.amend(orders.model_copy(update={"in_flight": False}))
+            bench.journal.note_landed(orders)
 
     def _stopwatch(self) -> Callable[[], float]:
         """The trial's clock for a wait, safe from a reset that steps it back and from a paused simulator."""
@@ -236,7 +237,7 @@ class Attempt:
             self._target = Target(bench.requests, signals, self._rules.target, GAP_SHARE * self._rules.silence)
         # A robot that follows our target sets off when that begins. And a step may have set a simulator's clock back.
         self.first_stamp = signals.clock() if self._is_driven() else min(self._start.origin, signals.clock())
-        signals.begin(self.first_stamp)
+        signals.begin(self.first_stamp, self._start.began)
         self._goal = self._follow_goal(orders)
         watch_parameters = self._watch_parameters(orders)
         while True:

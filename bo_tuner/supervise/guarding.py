@@ -11,9 +11,9 @@ from bo_tuner.spec.console import log
 from bo_tuner.spec.step_section import Step
 from bo_tuner.supervise.journal import Journal
 from bo_tuner.supervise.link import Link
-from bo_tuner.supervise.requests import OpenRequest, Requests, overrun
+from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.rig import ORDERS_FORMAT, Orders, RigError
-from bo_tuner.supervise.stopping import Stopping
+from bo_tuner.supervise.stopping import Stopping, take_over
 from bo_tuner.supervise.tasks import Task
 
 HEARTBEAT_PERIOD = 0.05  # s
@@ -38,6 +38,7 @@ class GuardReport(BaseModel):
     """From the guard."""
 
     format: int = 1  # of the newest orders that it can carry out. The first release did not say
+    guard: str = ""  # new for each process, which knows nothing of what an earlier one did
     manager: str = ""  # whose heartbeat it last took
     count: int = 0  # of that heartbeat
     holding: str = ""  # the token of the orders that it is ready to carry out
@@ -50,6 +51,7 @@ class Guard:
     def __init__(self, link: Link, journal: Journal, is_remote: bool) -> None:
         """A remote guard's journal is out of the trial manager's sight."""
         self._link, self._journal, self._is_remote = link, journal, is_remote
+        self._identity = uuid.uuid4().hex
         self.orders: Orders | None = None
         self._manager, self._count, self._heard_at = "", 0, 0.0
         self._stopping: Stopping | None = None
@@ -74,6 +76,7 @@ class Guard:
         lacks = lacks or self._unwritten
         return GuardReport(
             format=ORDERS_FORMAT,
+            guard=self._identity,
             manager=self._manager,
             count=self._count,
             holding=self.orders.token if self.orders and not lacks and not self._stopping else "",
@@ -123,11 +126,7 @@ class Guard:
             self._unwritten = str(error)
 
     def _stop(self, orders: Orders) -> None:
-        requests = Requests(self._link)
-        if orders.in_flight:
-            deadline = requests.now() + orders.timeout + overrun(orders.timeout)
-            requests.open.append(OpenRequest("the trial manager's last step", None, deadline))
-        self._stopping = Stopping(requests, self._journal, orders, may_be_at_rest=True)
+        self._stopping = take_over(Requests(self._link), self._journal, orders)
         self._stopping.begin()
         self._acted_on = orders.token
         log.warning("guard: the trial manager fell silent; stopping the robot")
@@ -152,7 +151,7 @@ class GuardLine:
         self._heartbeat = needs.model_copy(update={"manager": uuid.uuid4().hex})
         self._publish, self._now = publish, clock
         self._report, self.heard_at, self._due = GuardReport(), -math.inf, 0.0
-        self._last_token = ""
+        self._last_token = self._armed_guard = ""
 
     def hear(self, report: GuardReport) -> None:
         self._report, self.heard_at = report, self._now()
@@ -169,7 +168,7 @@ class GuardLine:
 
     def arm(self, orders: Orders) -> Task[None]:
         self.tell(orders)
-        self._last_token = orders.token
+        self._last_token, self._armed_guard = orders.token, self._report.guard
         deadline = self._now() + orders.timeout
         while self._report.holding != orders.token:
             self.check()
@@ -206,5 +205,7 @@ class GuardLine:
     def check(self) -> None:
         if self._now() - self.heard_at > GUARD_SILENCE:
             raise RigError("the guard fell silent")
+        if self._heartbeat.orders and self._report.guard != self._armed_guard:
+            raise RigError("the guard was restarted")
         if self._heartbeat.orders and self._report.acted_on == self._heartbeat.orders.token:
             raise RigError("the guard stopped the robot, as it could not hear the trial manager")

@@ -5,6 +5,7 @@ It lies outside any study's folder, so that no later study takes a trial's gains
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote
@@ -38,15 +39,25 @@ class Journal:
         for node in orders.originals:
             write_durably(self._path(node), orders.model_dump_json().encode())
 
+    def note_landed(self, orders: Orders) -> None:
+        """That no step is `in_flight` any more. It waits for no disk, as the robot moves and its loss is harmless."""
+        with suppress(OSError):
+            self._landed(orders).touch()
+
     def clear(self, orders: Orders) -> None:
         for node in orders.originals:
             if any(entry.token == orders.token for entry in self.pending([node])):
                 self._path(node).unlink(missing_ok=True)
+        self._landed(orders).unlink(missing_ok=True)
 
     def pending(self, nodes: Iterable[str] | None = None) -> list[Orders]:
         """The trials that were never confirmed stopped: on these nodes, or on any."""
         paths = sorted(self._folder.glob("*.json")) if nodes is None else map(self._path, nodes)
-        return list({orders.token: orders for orders in map(_read, paths) if orders}.values())
+        found = {orders.token: orders for orders in map(_read, paths) if orders}.values()
+        return [each.model_copy(update={"in_flight": False}) if self._landed(each).exists() else each for each in found]
+
+    def _landed(self, orders: Orders) -> Path:
+        return self._folder / f"{quote(orders.token, safe='')}.landed"
 
     def _path(self, node: str) -> Path:
         return self._folder / f"{quote(node, safe='')}.json"

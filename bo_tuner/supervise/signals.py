@@ -67,8 +67,8 @@ class Signals:
 
     def add(self, topic: Topic, sample: Sample) -> None:
         last = topic.recent[-1] if topic.recent else None
-        if last and sample.sent and (sample.sent, sample.stamp) == (last.sample.sent, last.sample.stamp):
-            return  # it came twice
+        if topic.has_heard(sample):
+            return
         heard = self._placed(topic, sample)
         if not topic.count(sample.sequence) and not topic.ours and topic.streams:
             topic.turns.append(heard.heard_at)
@@ -147,12 +147,12 @@ class Signals:
             if quiet_for > self._silence and topic.streams and quiet_for > self._patience_for(topic):
                 raise RigError(_not_finite(topic, topic.latest or ()) or self._silent(topic))
 
-    def begin(self, origin: int) -> None:
-        """`origin` is the trial's second 0 by its clock, which may have passed."""
+    def begin(self, origin: int, set_off: int | None = None) -> None:
+        """By its clock, `origin` is the trial's second 0, which may have passed. At `set_off`, `on_start` began."""
         self.origin, self._began_at = origin, self._steady()
         for topic in self.topics:
             self._patience[topic] = self._patience_for(topic)
-            self._timelines[topic] = Timeline(topic, origin, self._tolerances)
+            self._timelines[topic] = Timeline(topic, origin, min(set_off or origin, origin), self._tolerances)
             earlier = list(self._lead_in.get(topic, ()))
             for heard in earlier[-1:] if self._lock_step else earlier:
                 if heard.arrival >= origin or all(map(math.isfinite, heard.sample.values)):

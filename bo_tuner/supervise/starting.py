@@ -23,7 +23,7 @@ class Start:
 
     def __init__(self, requests: Requests, signals: Signals) -> None:
         self._requests, self._signals = requests, signals
-        self.origin = signals.clock()  # ns, by the trial's clock
+        self.began = self.origin = signals.clock()  # ns, by the trial's clock
         self.early_spans: list[tuple[int, int]] = []  # in which the robot may have set off ahead of its steps
         self.lateness = 0.0  # s by which the last message may have arrived late
         self.may_be_lost = ""  # a topic whose listener cannot acknowledge
@@ -32,7 +32,7 @@ class Start:
 
     def run(self, steps: Sequence[Step], token: str, timeout: float, stopwatch: Callable[[], float]) -> Task[None]:
         signals, acting = self._signals, [index for index, step in enumerate(steps) if step.wait is None]
-        self.origin = signals.clock()
+        self.began = self.origin = signals.clock()
         for index, step in enumerate(steps):
             if step.wait is not None:
                 yield from self._wait(step.wait, stopwatch)

@@ -7,7 +7,7 @@ from bo_tuner.spec.console import log
 from bo_tuner.spec.wire import USE_HARDWARE_STOP
 from bo_tuner.supervise.halt import Halt
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.requests import Requests, same
+from bo_tuner.supervise.requests import OpenRequest, Requests, overrun, same
 from bo_tuner.supervise.rig import Orders, RefusedError, RigError
 from bo_tuner.supervise.tasks import Task, advance, pause, together, until
 
@@ -128,10 +128,18 @@ class Stopping:
         return failure
 
 
+def take_over(requests: Requests, journal: Journal, orders: Orders) -> Stopping:
+    """The stop of a trial manager that has fallen silent, whose last step may still be on its way."""
+    if orders.in_flight:
+        deadline = requests.now() + orders.timeout + overrun(orders.timeout)
+        requests.open.append(OpenRequest("the trial manager's last step", None, deadline))
+    return Stopping(requests, journal, orders, may_be_at_rest=True)
+
+
 def finish_stop(requests: Requests, journal: Journal, orders: Orders) -> Task[None]:
     """One whole try at the stop that a dead tuner left undone. Raises `RigError` if it cannot be confirmed."""
     if (yield from was_left_undone(requests, orders)):
-        stopping, told = Stopping(requests, journal, orders, may_be_at_rest=True), False
+        stopping, told = take_over(requests, journal, orders), False
         stopping.begin()
         while not stopping.confirmed:
             if stopping.has_failed:

@@ -18,7 +18,7 @@ from bo_tuner.supervise.external_costs import ExternalCosts
 from bo_tuner.supervise.reporting import Reports
 from bo_tuner.supervise.rig import Orders, RigError
 from bo_tuner.supervise.signals import outside
-from bo_tuner.supervise.stopping import Stopping, was_left_undone
+from bo_tuner.supervise.stopping import Stopping, take_over, was_left_undone
 from bo_tuner.supervise.tasks import Task, advance, until
 
 VOIDS_BEFORE_ASKING = 2
@@ -206,7 +206,7 @@ class Supervisor:
             self._state = "stopping"
             orders = pending[0]
             if (yield from was_left_undone(self._bench.requests, orders)):
-                stopping = self._stopping = self._new_stopping(orders, may_be_at_rest=True)
+                stopping = self._stopping = take_over(self._bench.requests, journal, orders)
                 stopping.begin()
                 while not stopping.confirmed:
                     if self._interrupted and stopping.has_failed:

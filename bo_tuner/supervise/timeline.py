@@ -34,6 +34,7 @@ class Tolerances:
 class Timeline:
     topic: Topic
     origin: int  # the trial's second 0, ns by its clock
+    set_off: int  # from when on the robot may have moved
     tolerances: Tolerances
     rows: list[Row] = field(default_factory=list)  # from second 0 on, and not yet taken
     lead_in: list[Row] = field(default_factory=list)
@@ -45,6 +46,7 @@ class Timeline:
         self._offset = self._offset_now() if topic.recent else None
         self._period = topic.period if len(topic.recent) >= FEWEST_FOR_A_RATE else 0.0
         self._last: Row | None = None
+        self._unfilled: list[tuple[float, float]] = []  # between samples that came before its rate was known
         self._sequence: int | None = None
         self._changed_by: Heard | None = None
 
@@ -53,13 +55,13 @@ class Timeline:
         return self._last is not None
 
     def changes_publisher(self, heard: Heard) -> bool:
-        """Whether this sample shows a second publisher. A step may restart the one, once, before second 0."""
+        """Whether this sample shows a second publisher. A step may restart the one, once, before `on_start`."""
         before, self._sequence = self._sequence, heard.sample.sequence
         if before is None or self._sequence is None or self.holds or self._sequence > before:
             return False
         was_changed, self._changed_by = self._changed_by is not None, heard
         self.lead_in, self._last = [], None
-        return was_changed or heard.arrival >= self.origin
+        return was_changed or heard.arrival >= self.set_off
 
     def add(self, heard: Heard) -> None:
         """Raises `RigError` if the stamps cannot be trusted, or too much is missing before this sample."""
@@ -82,7 +84,7 @@ class Timeline:
             self._fill(last, row)
         self.rows.append(row)
         if not self.tolerances.lock_step:
-            self._check_gap(last[0] if last else 0.0, seconds)
+            self._check_gap(last[0] if last else 0.0, seconds, self.tolerances.longest_gap)
         return None
 
     def reaches(self, end: float) -> bool:
@@ -110,6 +112,10 @@ class Timeline:
         """At the topic's own rate, so that a cost that averages over samples weighs each moment alike."""
         if not self._period and len(self.topic.recent) >= FEWEST_FOR_A_RATE:
             self._period = self.topic.period
+            for start, end in self._unfilled:
+                self._check_gap(start, end, SHORTEST_TAIL)
+        if not self._period:
+            self._unfilled.append((before[0], after[0]))
         length = after[0] - before[0]
         slots = round(length / self._period) if self._period else 1
         if slots < 2:
@@ -122,9 +128,9 @@ class Timeline:
             row[0] = max(row[0], 0.0)
             self.rows.append([wrapped(value) if angle else value for value, angle in zip(row, is_angle, strict=True)])
 
-    def _check_gap(self, start: float, end: float) -> None:
+    def _check_gap(self, start: float, end: float, longest: float) -> None:
         missing = end - max(start, self.tolerances.settle)
-        if missing <= self.tolerances.longest_gap:
+        if missing <= longest:
             return
         if missing > (MISSED_PERIODS + 0.5) * (self._period or self.topic.period):
             hint = "" if self.lead_in or start > 0 else ". If it always begins late, give trial.settle"

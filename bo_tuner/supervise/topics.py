@@ -102,6 +102,12 @@ class Topic:
         """What to add to a time of sending to get our wall clock, ns."""
         return _least(((heard.sample.arrived, heard.sample.sent) for heard in self.recent), now)
 
+    def has_heard(self, sample: Sample) -> bool:
+        """Whether it is a second copy."""
+        if not self.recent or not 0 < sample.sent <= self.recent[-1].sample.sent:
+            return False
+        return any((heard.sample.sent, heard.sample.stamp) == (sample.sent, sample.stamp) for heard in self.recent)
+
     def count(self, sequence: int | None) -> bool:
         """Note a message's number. Returns False if it does not follow the last one's, as no one publisher's does."""
         last = self.recent[-1].sample.sequence if self.recent else None

@@ -30,6 +30,9 @@ class Disk:
         self._before_write()
         self.orders = orders
 
+    def note_landed(self, orders):
+        self.orders = self.orders and self.orders.model_copy(update={"in_flight": False})
+
     def clear(self, orders):
         self._before_write()
         self.orders = None if self.orders and self.orders.token == orders.token else self.orders
