@@ -1,5 +1,6 @@
 """A stand-in for a robot's driver: the MuJoCo plant, free-running in real time, holding its last torque."""
 
+import math
 import select
 import sys
 import time
@@ -36,6 +37,7 @@ class StandIn:
         self._format = CommandFormat(config, self._robot.motors, namespace)
         self._commands = Inbox(process.node, self._format.kind, self._format.topic, LATEST)
         self._resets, self._held, self._reset_at, self._damping = 0, True, 0.0, self._torques
+        self._commanded_at = -math.inf
         self._reset()
         serve_trigger(process.node, "~/reset", self._reset)
 
@@ -58,6 +60,7 @@ class StandIn:
 
     def _take_command(self) -> None:
         if received := self._commands.take():
+            self._commanded_at = time.monotonic()
             with suppress(InputError):  # like ros2_control, it drops what it cannot use and keeps the last torque
                 torques = self._format.torques(received.message)
                 self._torques = torques if np.isfinite(torques).all() else self._torques
@@ -74,7 +77,8 @@ class StandIn:
         self._plant.reset(self._resets)
         velocity = self._plant.sense()[1][[self._robot.joints.index(name) for name in self._robot.motors]]
         self._held, self._reset_at, self._damping = True, time.monotonic(), np.abs(self._robot.damping * velocity)
-        return True, "the robot is held in its starting pose"
+        idle = ", and no commands are coming" if self._reset_at - self._commanded_at > STEADYING else ""
+        return True, f"the robot is held in its starting pose{idle}"
 
 
 def serve(process: Process, config: StudyConfig, namespace: str) -> None:

@@ -42,7 +42,9 @@ def in_mid_stride(lab, tap):
 
     def set_off():
         tap.fault = None
-        lab.call("/stand_in/reset")
+        # The tap counts as a driver, so a start can be offered before the stand-in has found the controller.
+        lab.until(lambda: lab.status and "start" in lab.status.actions)
+        lab.until(lambda: "no commands" not in lab.call("/stand_in/reset").message)
         trial_id = lab.start()
         lab.until(lambda: lab.status.last_id == trial_id or lab.status.seconds > 0.3)
         if not (walks := lab.status.trial_id == trial_id and tap.holds == "policy" and tap.moving):
