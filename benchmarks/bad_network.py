@@ -8,6 +8,7 @@ import json
 import os
 import random
 import re
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -43,6 +44,8 @@ def one_trial(lab: Lab, link: BadLink, options: argparse.Namespace, rng: random.
     assert joint.get_parameter("kp").value == 8.0, "the trial is stored, and the joint has its gain"
     if trial.walked:
         found["error"] = abs(trial.cost / TRUE_COST - 1)
+        if found["error"] > 0.03:
+            print(f"trial {trial_id} cost {trial.cost:.4f}, for a true {TRUE_COST:.4f}", file=sys.stderr)
     return found | {"end": "cost" if trial.walked else re.sub(r"-?\d[\d.e-]*", "N", trial.reason)}
 
 

@@ -291,13 +291,15 @@ class Attempt:
     def _find_ambiguity(self) -> Ambiguity:
         signals, start = self._bench.signals, self._start
         spans = [] if self._is_driven() else start.early_spans
+        # A message is acknowledged when it arrives, and not when the node gets to it.
+        stall = signals.silence_at_start()
         return Ambiguity(
             lead_in=signals.lead_in(),
             gaps=signals.gaps(),
             ours={name for topic in signals.topics if topic.ours for name in topic.signals},
             early_spans=[((a - self.first_stamp) / SECOND, (b - self.first_stamp) / SECOND) for a, b in spans],
-            late_start=0.0 if self._is_driven() else start.lateness,
-            late_target=self._target.lateness if self._target else 0.0,
+            late_start=0.0 if self._is_driven() or start.lateness is None else max(start.lateness, stall),
+            late_target=max(self._target.lateness, stall) if self._target else 0.0,
             may_be_lost=start.may_be_lost if signals.loss else "",
         )
 

@@ -182,6 +182,10 @@ class Signals:
         """By signal, where samples were filled in."""
         return {name: line.gaps for topic, line in self._timelines.items() for name in topic.signals if line.gaps}
 
+    def silence_at_start(self) -> float:
+        """A robot that sent nothing until this many seconds may have stalled, and acted on nothing either."""
+        return max((timeline.silence_at_start for timeline in self._timelines.values()), default=0.0)
+
     def check(self) -> None:
         """Raise `RigError` if the trial cannot be measured any more."""
         if self._fault:

@@ -25,7 +25,7 @@ class Start:
         self._requests, self._signals = requests, signals
         self.began = self.origin = signals.clock()  # ns, by the trial's clock
         self.early_spans: list[tuple[int, int]] = []  # in which the robot may have set off ahead of its steps
-        self.lateness = 0.0  # s by which the last message may have arrived late
+        self.lateness: float | None = None  # s by which it may have arrived late, if the last step is a message
         self.may_be_lost = ""  # a topic whose listener cannot acknowledge
         self.was_answered = False
         self._accepted: tuple[Answer, int] | None = None

@@ -54,6 +54,12 @@ class Timeline:
     def has_samples(self) -> bool:
         return self._last is not None
 
+    @property
+    def silence_at_start(self) -> float:
+        """Until when it missed several samples around second 0, s."""
+        spans = (gap for gap in self.gaps[:1] if gap[0] <= self._period)
+        return next((end for start, end in spans if end - start > (MISSED_PERIODS - 0.5) * self._period), 0.0)
+
     def changes_publisher(self, heard: Heard) -> bool:
         """Whether this sample shows a second publisher. A step may restart the one, once, before `on_start`."""
         before, self._sequence = self._sequence, heard.sample.sequence

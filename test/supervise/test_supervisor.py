@@ -44,6 +44,19 @@ def test_a_node_that_is_slow_to_start_is_measured_from_its_answer():
     assert first_result(world).outcome.cost == pytest.approx(true_cost(FIRST_GAIN, False), rel=0.005)
 
 
+@pytest.mark.parametrize("start", ["message", "target"])
+def test_a_node_that_stalls_as_its_start_arrives_gets_no_cost(start):
+    def stall(robot):
+        def hear_late(topic, value, hear=robot.hear):
+            if value and not robot.silent_until:
+                robot.silent_until = robot._clock.now + 0.08
+            robot._clock.after(max(robot.silent_until - robot._clock.now, 0), hear, topic, value)
+
+        robot.hear = hear_late
+
+    assert "may have got a command" in first_result(started(2, start, stall)).reason
+
+
 def test_a_fall_stands_though_the_signal_then_dies_and_the_fall_steps_follow_the_stop():
     world = started(0.3, on_fall=RECOVERY)
     world.robot.fall()
