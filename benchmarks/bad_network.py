@@ -45,7 +45,8 @@ def one_trial(lab: Lab, link: BadLink, options: argparse.Namespace, rng: random.
     if trial.walked:
         found["error"] = abs(trial.cost / TRUE_COST - 1)
         if found["error"] > 0.03:
-            print(f"trial {trial_id} cost {trial.cost:.4f}, for a true {TRUE_COST:.4f}", file=sys.stderr)
+            miss = f"trial {trial_id} cost {trial.cost:.4f}, for a true {TRUE_COST:.4f}"
+            print(f"{miss}. The joint read its start {joint.reaction * 1e3:.1f} ms after it came", file=sys.stderr)
     return found | {"end": "cost" if trial.walked else re.sub(r"-?\d[\d.e-]*", "N", trial.reason)}
 
 

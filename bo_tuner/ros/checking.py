@@ -59,8 +59,7 @@ def complete(spinner: Spinner, task: Task[T]) -> T:
 
 def ask(spinner: Spinner, link: RosLink, name: str, kind: Any, request: Any) -> Any:
     """A service's response."""
-    asking = Requests(link).exchange(lambda: link.call(name, kind, request), name, DISCOVERY)
-    return complete(spinner, asking).answer.value
+    return complete(spinner, link.ask(name, kind, request, DISCOVERY))
 
 
 def running_nodes(node: Node) -> list[str]:

@@ -17,7 +17,9 @@ from bo_tuner.ros.messages import nanoseconds, parameter_messages, stamp
 from bo_tuner.ros.spinner import Caller
 from bo_tuner.spec.errors import InputError, suggest
 from bo_tuner.spec.step_section import Step
+from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.rig import RigError
+from bo_tuner.supervise.tasks import Task
 
 SPEED_TYPES = ("Twist", "TwistStamped")
 NO_REASON = "it gave no reason"
@@ -117,6 +119,11 @@ class RosLink:
     ) -> Call | None:
         caller = self._caller(name, kind)
         return Call(caller, request, read) if caller.is_ready() else None
+
+    def ask(self, name: str, kind: Any, request: Any, timeout: float) -> Task[Any]:
+        """A service's response."""
+        exchange = yield from Requests(self).exchange(lambda: self.call(name, kind, request), name, timeout)
+        return exchange.answer.value
 
     def content(self, step: Step) -> Any:
         """The step's request, message or goal. None while its type cannot be looked up."""

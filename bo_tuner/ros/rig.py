@@ -51,6 +51,11 @@ def _actions(config: StudyConfig) -> list[str]:
     return [step.goal for step in config.trial.all_steps if step.goal]
 
 
+def _guards_stop(config: StudyConfig) -> list[Step]:
+    """Less the step that stops our controller, which damps by itself."""
+    return config.trial.on_stop[1:] if config.robot else config.trial.on_stop
+
+
 class RosRig:
     def __init__(self, process: Process, config: StudyConfig, link: RosLink, feeds: Feeds, namespace: str) -> None:
         self._config, self._link, self._feeds, self._namespace = config, link, feeds, namespace
@@ -95,18 +100,14 @@ class RosRig:
             self._guard.tell(orders and self._for_the_guard(orders))
 
     def _for_the_guard(self, orders: Orders) -> Orders:
-        """Our controller damps by itself."""
-        return orders.model_copy(update={"on_stop": orders.on_stop[1:]}) if self._controller else orders
+        return orders.model_copy(update={"on_stop": _guards_stop(self._config)})
 
     def reset(self, seed: int) -> Task[None]:
         if self._config.simulated:
             simulator, deadline = f"{self._namespace}/simulator", self._link.now() + LOCK_STEP_TIMEOUT
-            requests, name = Requests(self._link), f"{simulator}/reset"
-            yield from requests.write(simulator, {"seed": seed}, LOCK_STEP_TIMEOUT)
-            reset = yield from requests.exchange(
-                lambda: self._link.call(name, Trigger, Trigger.Request()), name, LOCK_STEP_TIMEOUT
-            )
-            while self._feeds.signals.clock() != int(reset.answer.value.message):
+            yield from Requests(self._link).write(simulator, {"seed": seed}, LOCK_STEP_TIMEOUT)
+            reset = yield from self._link.ask(f"{simulator}/reset", Trigger, Trigger.Request(), LOCK_STEP_TIMEOUT)
+            while self._feeds.signals.clock() != int(reset.message):
                 if self._link.now() > deadline:
                     raise RigError("the simulator sent no state after its reset")
                 yield
@@ -142,9 +143,7 @@ def _guard_line(process: Process, config: StudyConfig, namespace: str) -> GuardL
         manager="",
         nodes=users_nodes(config, namespace),
         actions=_actions(config),
-        steps=rules.replace(
-            on_reset=[], on_start=[], on_fall=[], on_stop=rules.on_stop[bool(config.robot) :]
-        ).all_steps,
+        steps=rules.replace(on_reset=[], on_start=[], on_fall=[], on_stop=_guards_stop(config)).all_steps,
         zero_torque=CommandFormat(config, load_robot(config).motors, namespace).zero_step() if config.robot else None,
     )
     return GuardLine(needs, lambda beat: publisher.publish(String(data=beat.model_dump_json())), time.monotonic)

@@ -21,9 +21,10 @@ from bo_tuner.spec import wire
 from bo_tuner.spec.console import log
 from bo_tuner.spec.wire import STOP_PATIENCE, USE_HARDWARE_STOP
 
-KEYS = {"s": "start", " ": "stop", "d": "discard", "k": "skip", "f": "fall"}
+KEYS = {"s": "start", "d": "discard", "k": "skip", "f": "fall"}
 HELP = "Keys: s start, SPACE stop, d discard, k skip, q quit."
 COST_KEYS = "0123456789.,-+e"
+BETWEEN_TRIALS = ("awaiting the operator", "awaiting a proposal", "reporting")
 KEY_POLL = 0.005  # s
 
 
@@ -67,16 +68,15 @@ class Terminal:
         status = self._status
         if key == "q":
             signal.raise_signal(signal.SIGINT)
-        elif key in KEYS and status is None and KEYS[key] != "stop":
-            log.warning("The trial manager has not been heard yet. Press the key again in a moment.")
+        elif key == " ":
+            self._send("stop", None)
         elif key in KEYS:
-            waiting = status is not None and status.state in (
-                "awaiting the operator",
-                "awaiting a proposal",
-                "reporting",
-            )
-            trial = status and (status.last_id if key == "d" and waiting else status.trial_id)
-            self._send(KEYS[key], trial or 0)
+            is_between_trials = status and status.state in BETWEEN_TRIALS
+            trial = status and (status.last_id if key == "d" and is_between_trials else status.trial_id)
+            if status and (trial or KEYS[key] in status.actions):  # a stop from an earlier run is skipped with no trial
+                self._send(KEYS[key], trial or 0)
+            else:
+                log.warning("There is no trial to %s yet. Press the key again once there is.", KEYS[key])
         elif status and "cost" in status.actions:
             self._type(key, status)
 

@@ -19,6 +19,7 @@ class Ending:
         """`keep` puts a result on disk. The owner of `stopping` steps it."""
         self._bench, self._attempt, self._stopping, self._keep = bench, attempt, stopping, keep
         self._fault = blank.reason
+        self._is_verified = False
         self.result = blank
         self.was_stopped = False  # by the operator, after which nothing may move
         self.owes_on_fall = False  # whether that has put `on_fall` off
@@ -27,9 +28,8 @@ class Ending:
     def run(self, interrupted: Callable[[], bool]) -> Task[None]:
         """Ends once the stop is confirmed, or after one whole try if interrupted."""
         bench, stopping, orders = self._bench, self._stopping, self._attempt.orders
-        verifying = self._verify()
-        stopping.begin(before_restoring=verifying)
-        yield from until(lambda: stopping.confirmed or stopping.has_failed)
+        stopping.begin(before_restoring=self._verify())
+        yield from until(lambda: stopping.confirmed or (stopping.has_failed and self._is_verified))
         is_judged = not stopping.confirmed
         if is_judged:  # now, since the rest may take hours
             yield from self._judge(interrupted)
@@ -68,15 +68,14 @@ class Ending:
             log.warning("on_fall: %s. It is not tried again, and the next trial needs your start.", error)
 
     def _verify(self) -> Task[None]:
-        if self._fault:
-            return
         try:
-            yield from self._attempt.verify()
-            yield from self._attempt.await_result()
+            if not self._fault:
+                yield from self._attempt.verify()
+                yield from self._attempt.await_result()
         except RigError as error:
             self._fault = str(error)
-            return
-        if self._attempt.fall:
+        self._is_verified = True
+        if self._attempt.fall and not self._fault:
             self._keep(replace(self._measured(), outcome=Outcome(None, True, reason=self._attempt.fall)))
 
     def _judge(self, interrupted: Callable[[], bool]) -> Task[None]:

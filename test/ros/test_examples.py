@@ -8,6 +8,8 @@ from fcntl import ioctl
 
 from support.ros import CORE_NODES_ONLY, EXAMPLES
 
+ANSWERS = r"(?P<taken>(start|skip): trial|trial \d is void\n)|no trial to|is not there|meant for trial"
+
 
 def test_the_servo_is_tuned_after_one_start(lab):
     lab.spawn(sys.executable, EXAMPLES / "servo/robot.py")
@@ -33,18 +35,18 @@ def test_the_cart_pole_balances_from_its_simulator_under_the_terminals_keys(lab)
     )
 
     def press(key, state, trial_id):
+        """The terminal may hear the manager later than we do. It then sends nothing, or names the earlier trial."""
         lab.await_state(state, trial_id)
-        time.sleep(0.5)  # as a person would; the terminal hears the manager a little later than we may
-        os.write(keyboard, key)
+        for _ in range(60):
+            printed = len(tuner.log)
+            os.write(keyboard, key)
+            answer = lab.until(lambda printed=printed: re.search(ANSWERS, tuner.log[printed:]))
+            if answer["taken"]:
+                return
+            time.sleep(0.5)
+        raise AssertionError(lab.describe())
 
-    lab.await_state("awaiting the operator", 1)
-    for _ in range(60):  # the terminal says so while it is still discovering the manager
-        printed = len(tuner.log)
-        os.write(keyboard, b"s")
-        answer = lab.until(lambda printed=printed: re.search("start: |not been heard|not there", tuner.log[printed:]))
-        if answer[0] == "start: ":
-            break
-        time.sleep(0.5)
+    press(b"s", "awaiting the operator", 1)
     first = lab.await_end(1)
     assert first.walked
     assert {"lean_rms", "position_rms", "seconds"} <= first.metrics.keys()
@@ -55,7 +57,8 @@ def test_the_cart_pole_balances_from_its_simulator_under_the_terminals_keys(lab)
     press(b"d", "awaiting the operator", 3)
     lab.until(lambda: lab.trials[1].state == "void")
     press(b"k", "awaiting the operator", 3)
-    press(b"q", "awaiting the operator", 4)
+    lab.await_state("awaiting the operator", 4)
+    os.write(keyboard, b"q")
     assert tuner.wait() == 130
     assert termios.tcgetattr(terminal)[3] & termios.ICANON
     os.close(keyboard)

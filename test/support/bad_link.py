@@ -66,12 +66,18 @@ class StepJoint(Node):
         super().__init__("joint", context=context)
         self.declare_parameter("kp", 8.0)
         self.began, self.starts, self.stops = None, [], []
+        self.reaction = 0.0  # s for which its last start lay delivered and unread
         self._states = self.create_publisher(JointState, "/joint_states", 10)
-        self.create_subscription(Bool, "/enable", lambda message: self.switch(message.data), 10)
-        self.create_subscription(Twist, "/cmd_vel", lambda message: self.switch(message.linear.x != 0), 10)
+        self.create_subscription(Bool, "/enable", lambda flag, about: self.hear(flag.data, about), 10)
+        self.create_subscription(Twist, "/cmd_vel", lambda twist, about: self.hear(twist.linear.x != 0, about), 10)
         for name, on in (("start", True), ("stop", False)):
             self.create_service(Trigger, f"~/{name}", lambda *_, on=on: self.switch(on))
         self.create_timer(PERIOD, self.tick)
+
+    def hear(self, on, about):
+        if on and self.began is None:
+            self.reaction = (time.time_ns() - about["received_timestamp"]) / 1e9
+        self.switch(on)
 
     def switch(self, on):
         if on != (self.began is not None):
