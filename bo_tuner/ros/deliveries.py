@@ -33,6 +33,7 @@ class Call:
     """A request to a service. `read` turns its response into an answer's value and refusal."""
 
     def __init__(self, caller: Caller, request: Any, read: Callable[[Any], tuple[Any, str]]) -> None:
+        self.sent = time.time_ns()
         self._caller, self._read, self._reply = caller, read, caller.send(request)
         self._answer: Answer | None = None
 
@@ -68,7 +69,7 @@ class Goals:
 
 class GoalWatch:
     def __init__(self, goals: Goals, action: str, goal_id: str) -> None:
-        self._goals, self._action, self._goal_id = goals, action, goal_id
+        self._goals, self._action, self._goal_id, self.sent = goals, action, goal_id, time.time_ns()
 
     def answer(self) -> Answer | None:
         end = self._goals.end_of(self._goal_id)
@@ -129,7 +130,7 @@ class Message:
         self._asked: dict[Caller, tuple[float, list[Any]]] = {}
         self._copies, self._sent_at = 0, 0.0
         self._answer: Answer | None = None
-        outlet.latest = self
+        outlet.latest, self.sent = self, time.time_ns()
         self._send()
 
     def answer(self) -> Answer | None:

@@ -39,9 +39,6 @@ class RosLink:
     def now(self) -> float:
         return time.monotonic()
 
-    def wall(self) -> int:
-        return time.time_ns()
-
     def types(self) -> dict[str, str]:
         return {topic: outlet.type_name for topic, outlet in self._outlets.items()}
 

@@ -233,10 +233,7 @@ class Attempt:
     def _measure(self, orders: Orders) -> Task[None]:
         bench, signals = self._bench, self._bench.signals
         referee = bench.scorer.referee(signals.names)
-        if self._rules.target:
-            self._target = Target(bench.requests, signals, self._rules.target, GAP_SHARE * self._rules.silence)
-        # A robot that follows our target sets off when that begins. And a step may have set a simulator's clock back.
-        self.first_stamp = signals.clock() if self._is_driven() else min(self._start.origin, signals.clock())
+        self.first_stamp = self._set_off(referee.target_speed)
         signals.begin(self.first_stamp, self._start.began)
         self._goal = self._follow_goal(orders)
         watch_parameters = self._watch_parameters(orders)
@@ -265,6 +262,17 @@ class Attempt:
             if self._target:
                 self._target.send(self.target_speed)
             yield
+
+    def _set_off(self, speed: float) -> int:
+        """Returns second 0. A robot that follows our target sets off when that is first sent."""
+        signals, rules = self._bench.signals, self._rules
+        if rules.target:
+            self._target = Target(self._bench.requests, signals, rules.target, GAP_SHARE * rules.silence)
+            self._target.send(speed)
+            if self._target.first_sent is not None:
+                return self._target.first_sent
+        # A step may have set a simulator's clock back.
+        return signals.clock() if self._is_driven() else min(self._start.origin, signals.clock())
 
     def _is_driven(self) -> bool:
         return bool(self._rules.target or self._bench.config.robot)

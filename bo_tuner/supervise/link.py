@@ -24,6 +24,9 @@ class Answer(NamedTuple):
 class Delivery(Protocol):
     """Something that was sent. The middleware sends it again until it arrives."""
 
+    sent: int
+    """When it was handed to the middleware, ns by our wall clock. A busy computer can get to that late."""
+
     def answer(self) -> Answer | None:
         """None while there is none. Raises `RigError` once there can be none, as the other side has gone."""
 
@@ -36,9 +39,6 @@ class Link(Protocol):
 
     def now(self) -> float:
         """The steady clock, s."""
-
-    def wall(self) -> int:
-        """The wall clock, ns."""
 
     def reaches(self, step: Step) -> bool:
         """Whether somebody is there to take the step."""

@@ -49,18 +49,17 @@ class Requests:
         self._trips: deque[float] = deque(maxlen=TRIPS_KEPT)
 
     def read(self, node: str, names: Sequence[str], timeout: float) -> Task[Parameters]:
-        deadline, copies, due = self.now() + timeout, list[tuple[Delivery, int]](), -math.inf
+        deadline, copies, due = self.now() + timeout, list[Delivery](), -math.inf
         while True:
-            for delivery, sent in copies:
+            for delivery in copies:
                 if answer := delivery.answer():
                     self._offsets.append(answer.arrived - answer.sent)
-                    self._trips.append(max(answer.arrived - sent, 0) / SECOND)
+                    self._trips.append(max(answer.arrived - delivery.sent, 0) / SECOND)
                     return _accepted(answer).value
             if self.now() > deadline:
                 raise RigError(f"{node} did not answer within {timeout:.2g} s" if copies else f"{node} is not running")
-            sent = self.link.wall()
             if self.now() >= due and (copy := self.link.get_parameters(node, names)):
-                copies, due = [*copies, (copy, sent)], self.now() + READ_AGAIN
+                copies, due = [*copies, copy], self.now() + READ_AGAIN
             yield
 
     def write(self, node: str, values: Mapping[str, Any], timeout: float) -> Task[None]:
@@ -113,12 +112,11 @@ class Requests:
         moves: bool = False,
     ) -> Task[Exchange]:
         """Send once, as soon as somebody is there, and await the answer."""
-        deadline, sent = self.now() + timeout, self.link.wall()
+        deadline = self.now() + timeout
         while (delivery := send()) is None:
             if self.now() > deadline:
                 raise RigError(absence() if absence else f"{name} is not running")
             yield
-            sent = self.link.wall()
         request, began, waited = OpenRequest(name, delivery, deadline + overrun(timeout)), self.now(), 0.0
         if moves:
             self.open.append(request)
@@ -131,7 +129,7 @@ class Requests:
             yield
         if request in self.open:
             self.open.remove(request)
-        return Exchange(_accepted(answer), sent, waited)
+        return Exchange(_accepted(answer), delivery.sent, waited)
 
     def abandon_open(self) -> None:
         for request in self.open:

@@ -86,7 +86,8 @@ class Target:
         self._requests, self._signals, self._topic, self._longest_gap = requests, signals, topic, longest_gap
         self._speed: float | None = None
         self._delivery: Delivery | None = None
-        self._sent_at = -math.inf
+        self.first_sent: int | None = None  # ns, by the trial's clock
+        self._sent_at, self._called_at = -math.inf, math.inf
         self._awaited_since: float | None = None
         self._changed_at: float | None = None  # while the change is not acknowledged
         self._longest_wait = 0.0  # s, for the acknowledgement of a change
@@ -99,6 +100,7 @@ class Target:
     def send(self, speed: float) -> None:
         """Call this often. Raises `RigError` once the robot may have been without a target for too long."""
         now, trip = self._requests.now(), self._requests.round_trip
+        last_call, self._called_at = self._called_at, now
         if self._delivery and self._delivery.answer():
             self._delivery = self._awaited_since = self._changed_at = None
         if self._changed_at is not None:
@@ -111,9 +113,14 @@ class Target:
         if changed or now >= self._sent_at + period:
             for _ in range(COPIES_OF_A_CHANGE if changed else 1):
                 self._delivery = self._requests.link.send_speed(self._topic, speed, insist=False)
+                if self._delivery and self.first_sent is None:
+                    self.first_sent = self._signals.from_wall(self._delivery.sent)
             self._speed, self._sent_at = speed, now
             self._awaited_since = now if self._awaited_since is None else self._awaited_since
-            self._changed_at = now if changed and self._changed_at is None else self._changed_at
+            if changed and self._changed_at is None:
+                # It may have been due since the last call. The first is due when it is sent.
+                self._changed_at = min(last_call, self._requests.now())
+                self._longest_wait = max(self._longest_wait, now - self._changed_at)
 
 
 def lateness(waited: float, round_trip: float, jitter: float) -> float:

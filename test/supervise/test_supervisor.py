@@ -1,12 +1,17 @@
 """The trial's state machine, in scripted scenes of the simulated world. Its rules are checked throughout."""
 
+from unittest.mock import Mock
+
 import pytest
+from support.hostile.network import SimulatedLink
 from support.hostile.robot import ORIGINAL, true_cost
 from support.hostile.world import EXTRAS, World, study
 
 from bo_tuner.spec.wire import USE_HARDWARE_STOP
 from bo_tuner.supervise.guarding import GuardLine, GuardReport, Heartbeat
 from bo_tuner.supervise.journal import Journal
+from bo_tuner.supervise.requests import Requests
+from bo_tuner.supervise.starting import Target
 
 FIRST_GAIN = 5.0  # and the second falls
 RECOVERY = [{"call": "/stand_up"}, {"wait": 1}, {"call": "/home"}]
@@ -55,6 +60,29 @@ def test_a_node_that_stalls_as_its_start_arrives_gets_no_cost(start):
         robot.hear = hear_late
 
     assert "may have got a command" in first_result(started(2, start, stall)).reason
+
+
+@pytest.mark.parametrize("start", ["message", "target"])
+def test_a_stall_of_ours_just_before_the_start_is_sent_changes_no_cost(start, monkeypatch):
+    stalls = [0.015]
+
+    def send_late(link, name, content, is_message=False, send=SimulatedLink._send):
+        if is_message and content and stalls:
+            link.clock.advance(stalls.pop())
+        return send(link, name, content, is_message)
+
+    monkeypatch.setattr(SimulatedLink, "_send", send_late)
+    assert first_result(started(2, start)).outcome.cost == pytest.approx(true_cost(FIRST_GAIN, False), rel=0.005)
+    assert not stalls
+
+
+def test_a_change_of_target_that_we_send_late_counts_as_late():
+    link = Mock()
+    target = Target(Requests(link), Mock(jitter=0.0), "/cmd_vel", longest_gap=1.0)
+    for now, speed in ((0.0, 0.1), (0.01, 0.1), (0.11, 0.2)):
+        link.now.return_value = now
+        target.send(speed)
+    assert target.lateness == pytest.approx(0.1, abs=0.005)
 
 
 def test_a_fall_stands_though_the_signal_then_dies_and_the_fall_steps_follow_the_stop():

@@ -90,6 +90,7 @@ class Channel:
 class Sent:
     def __init__(self, link, name):
         self._link, self._name, self._life, self.reply = link, name, link.robot.known_life, None
+        self.sent = link.clock.wall()
 
     def answer(self):
         if self.reply is None and self._link.robot.known_life != self._life:
@@ -113,9 +114,6 @@ class SimulatedLink:
 
     def now(self):
         return self.clock.now
-
-    def wall(self):
-        return self.clock.wall()
 
     def reaches(self, step):
         return step.wait is not None or self._is_found(step.call or step.publish or step.goal)
