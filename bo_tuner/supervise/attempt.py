@@ -154,6 +154,7 @@ class Attempt:
         originals, applied = {}, {}
         for node, places in assignments(bench.config, self._trial.parameters, bench.namespace).items():
             names = list(dict.fromkeys(place.name for place in places))
+            yield from bench.requests.time_round_trips(node, names, self._patience(rules.timeout))
             originals[node] = yield from bench.requests.read(node, names, self._patience(rules.timeout))
             try:
                 applied[node] = assign(node, originals[node], places)

@@ -15,6 +15,7 @@ from bo_tuner.supervise.tasks import SECOND, Task, pause
 READ_AGAIN = 0.5  # s; a reply to a client that the node has only just found can be dropped
 READS_KEPT = 8
 TRIPS_KEPT = 100
+FEWEST_TRIPS = 10  # the quickest of fewer may be a slow one, which would hide that a start came late
 LONGEST_OVERRUN = 5.0  # s past its timeout for which a step is still expected to take effect
 
 
@@ -61,6 +62,10 @@ class Requests:
             if self.now() >= due and (copy := self.link.get_parameters(node, names)):
                 copies, due = [*copies, copy], self.now() + READ_AGAIN
             yield
+
+    def time_round_trips(self, node: str, names: Sequence[str], timeout: float) -> Task[None]:
+        while len(self._trips) < FEWEST_TRIPS:
+            yield from self.read(node, names, timeout)
 
     def write(self, node: str, values: Mapping[str, Any], timeout: float) -> Task[None]:
         yield from self.exchange(lambda: self.link.set_parameters(node, values), node, timeout)

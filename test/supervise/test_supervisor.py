@@ -76,6 +76,19 @@ def test_a_stall_of_ours_just_before_the_start_is_sent_changes_no_cost(start, mo
     assert not stalls
 
 
+def test_a_late_start_is_not_hidden_by_a_few_replies_that_were_as_slow(monkeypatch):
+    sent = []
+
+    def send_slowly(link, name, content, is_message=False, send=SimulatedLink._send):
+        sent.append(name)
+        link._there.latency = 0.04 if sent.count("get") <= 2 or "/cmd_vel" in sent else 0.0002
+        return send(link, name, content, is_message)
+
+    monkeypatch.setattr(SimulatedLink, "_send", send_slowly)
+    result = first_result(started(3, "target"))
+    assert (result.outcome, "may have got a command" in result.reason) == (None, True)
+
+
 def test_a_change_of_target_that_we_send_late_counts_as_late():
     link = Mock()
     target = Target(Requests(link), Mock(jitter=0.0), "/cmd_vel", longest_gap=1.0)
