@@ -1,6 +1,6 @@
 """Our controller at 1 kHz beside a bare rclpy echo node, with all nodes up and an optimiser fitting throughout.
 
-PYTHONPATH=test python benchmarks/real_time.py STUDY [--seconds 60] [--no-priority]
+PYTHONPATH=test python benchmarks/real_time.py STUDY [--seconds 60] [--no-priority] [--no-echo]
 """
 
 import argparse
@@ -21,6 +21,7 @@ from bo_tuner.control.controller import make_controller
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.runtime import ANY_PUBLISHER, Priority, ros_node
 from bo_tuner.ros.spinner import Inbox
+from bo_tuner.ros.transport import robot_transport
 from bo_tuner.study.resolving import load_study
 
 TICK = 1_000_000  # ns
@@ -30,8 +31,10 @@ ECHO = """
 import rclpy
 from sensor_msgs.msg import JointState
 from bo_tuner.ros.runtime import LATEST, Priority, ask_for_real_time
-rclpy.init()
-node = rclpy.create_node("echo")
+from bo_tuner.ros.transport import robot_transport
+with robot_transport():
+    rclpy.init()
+    node = rclpy.create_node("echo")
 publisher = node.create_publisher(JointState, "/echo", 200)
 node.create_subscription(JointState, "/bo_tuner/joint_states", publisher.publish, LATEST)
 ask_for_real_time(Priority.CONTROL)
@@ -61,12 +64,12 @@ def hurry_dds_threads() -> None:
                 os.sched_setscheduler(thread.id, os.SCHED_FIFO, os.sched_param(Priority.GUARD))
 
 
-def measure(lab: Lab, study: str, seconds: float, prefix: list[str]) -> dict[str, float]:
+def measure(lab: Lab, study: str, seconds: float, prefix: list[str], with_echo: bool) -> dict[str, float]:
     config = load_study(study)
     defaults = make_controller(config, load_robot(config)).defaults
     baseline = json.dumps({name: defaults[name] for name in config.space.names})
     lab.spawn(*COMMAND, "stand-in", study, "--set", "robot.fidelity=full")
-    echo = psutil.Process(lab.spawn(*prefix, sys.executable, "-c", ECHO).process.pid)
+    echo = {"echo": psutil.Process(lab.spawn(*prefix, sys.executable, "-c", ECHO).process.pid)} if with_echo else {}
     lab.call("/stand_in/reset")
     settings = ["simulation=null", f"baseline={baseline}", "optimizer.max_step=0.001", "hardware.max_late_share=1"]
     settings += [
@@ -77,11 +80,11 @@ def measure(lab: Lab, study: str, seconds: float, prefix: list[str]) -> dict[str
     tuner = lab.spawn(*run, *(f"--set={setting}" for setting in settings))
     lab.await_state("awaiting the operator")
     lab.spawn(sys.executable, "-c", FITTING, lab.folder / "fitting")
-    processes = {"controller": tuner.nodes()["controller"], "echo": echo}
+    processes = {"controller": tuner.nodes()["controller"]} | echo
     topics = {"state": "/bo_tuner/joint_states", "controller": "/bo_tuner/joint_commands", "echo": "/echo"}
     sent: dict[str, dict[bytes, int]] = {name: {} for name in topics}
     cpu, windows = dict.fromkeys(processes, 0.0), []
-    with ros_node("probe") as node:
+    with ros_node("probe", beside_robot=True) as node:
         inboxes = {name: Inbox(node, JointState, topic, ANY_PUBLISHER, raw=True) for name, topic in topics.items()}
         hurry_dds_threads()
         time.sleep(3.0)
@@ -106,7 +109,7 @@ def measure(lab: Lab, study: str, seconds: float, prefix: list[str]) -> dict[str
             f"{name}_us_per_tick": round(cpu[name] / len(ticks) * 1e6),
             f"{name}_late": round(late / len(ticks), 5),
         }
-    return figures | {"cpu_ratio": round(cpu["controller"] / cpu["echo"], 2)}
+    return figures | ({"cpu_ratio": round(cpu["controller"] / cpu["echo"], 2)} if with_echo else {})
 
 
 if __name__ == "__main__":
@@ -114,6 +117,9 @@ if __name__ == "__main__":
     parser.add_argument("study")
     parser.add_argument("--seconds", type=float, default=60.0)
     parser.add_argument("--no-priority", action="store_true", help="for all but the driver")
+    parser.add_argument("--no-echo", action="store_true", help="with it, two cores are full")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder)) as opened:
-        print(json.dumps(measure(opened, options.study, options.seconds, WITHOUT_PRIORITY * options.no_priority)))
+    # With the default socket buffers the probe would drop answers, and count them as late.
+    with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder), robot_transport) as opened:
+        prefix = WITHOUT_PRIORITY * options.no_priority
+        print(json.dumps(measure(opened, options.study, options.seconds, prefix, not options.no_echo)))

@@ -26,6 +26,7 @@ from bo_tuner.spec.errors import BoTunerError, InputError, exit_code, missing_mo
 from bo_tuner.spec.lifetime import Lifetime
 from bo_tuner.spec.relay import relayed_output
 
+STREAMING_NODES = ("controller", "stand_in")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # hears any publisher, and never queues
 LOSSLESS = QoSProfile(depth=5000)
@@ -56,7 +57,7 @@ def ros_node(
     Fast DDS reads its profile once, so `beside_robot` is for processes whose first node has it too.
     """
     context = rclpy.Context()
-    with robot_transport() if beside_robot and not is_simulated() else nullcontext():
+    with robot_transport(streams=name in STREAMING_NODES) if beside_robot and not is_simulated() else nullcontext():
         rclpy.init(args=arguments or [], context=context, signal_handler_options=SignalHandlerOptions.NO)
         node = Node(name, namespace=namespace, context=context, enable_rosout=False)
     try:

@@ -42,15 +42,18 @@ PEER = "<locator><udpv4><address>{address}</address></udpv4></locator>"
 
 
 @contextmanager
-def robot_transport() -> Iterator[None]:
-    """Make the process's first node inside this. What a user's own variable or profile chooses stands."""
+def robot_transport(streams: bool = False) -> Iterator[None]:
+    """Make the process's first node inside this. What a user's own variable or profile chooses stands.
+
+    A node that `streams` at 1 kHz gets no quick resends, which would cost its ticks their time.
+    """
     if not os.environ.get("RMW_IMPLEMENTATION", "rmw_fastrtps").startswith("rmw_fastrtps"):
         yield
         return
     before = dict(os.environ)
     document, profiles = _users_profiles()
     chosen = {_tag(profile) for profile in profiles if profile.get("is_default_profile") == "true"}
-    if not chosen & {"data_writer", "publisher"}:
+    if not streams and not chosen & {"data_writer", "publisher"}:
         profiles.append(ElementTree.fromstring(QUICK_RESENDS))
     on_this_host = before.get(RANGE) == "LOCALHOST" or before.get("ROS_LOCALHOST_ONLY") == "1"
     try:

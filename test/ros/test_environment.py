@@ -77,3 +77,10 @@ def test_a_users_profile_is_kept_and_only_gains_quick_resends(environment, tmp_p
         ("data_writer", "bo_tuner"),
     ]
     assert environment == before
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_only_a_node_that_does_not_stream_resends_quickly(streams):
+    with robot_transport(streams):
+        profile = Path(os.environ["FASTDDS_DEFAULT_PROFILES_FILE"]).read_text()
+    assert ("heartbeatPeriod" in profile) != streams

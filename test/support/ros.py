@@ -223,12 +223,15 @@ class Lab:
 
 
 @contextlib.contextmanager
-def open_lab(folder):
+def open_lab(folder, transport=contextlib.nullcontext):
     environment = dict(os.environ)
     gc.freeze()  # a collection of all that earlier tests loaded would stall this process's nodes, and void a trial
     try:
-        with private_domain() as domain, contextlib.closing(Lab(folder, domain)) as opened:
-            yield opened
+        with private_domain() as domain:
+            with transport():
+                opened = Lab(folder, domain)
+            with contextlib.closing(opened):
+                yield opened
     finally:
         gc.unfreeze()
         os.environ.clear()
