@@ -17,7 +17,7 @@ data_files = [
 ]
 # colcon puts scripts in lib/bo_tuner, for `ros2 run`. pip puts them on PATH, where these names do not belong.
 if os.environ.get("COLCON"):
-    scripts += [f"{node} = bo_tuner.ros.{node}:main" for node in NODES]
+    scripts += [f"{node} = bo_tuner.ros.nodes.{node}:main" for node in NODES]
     data_files.append(("bin", ["resource/bo-tuner"]))
 
 setup(

@@ -23,16 +23,16 @@ GROUPS = {"bipeds": ("atrias", "biped"), "small plants": ("cartpole", "quadrotor
 
 
 def whole(runs: Sequence[Run]) -> dict[int, Run]:
-    return {run.seed: run for run in runs if run.trials == TRIALS and not run.stopped_at_walk}
+    return {run.seed: run for run in runs if run.trials == TRIALS and not run.stopped_at_success}
 
 
-def first_walks(runs: Sequence[Run]) -> dict[int, float]:
+def first_successes(runs: Sequence[Run]) -> dict[int, float]:
     """Of the runs of one seed, the longest speaks."""
-    return {run.seed: run.first_walk for run in sorted(runs, key=lambda run: run.trials)}
+    return {run.seed: run.first_success for run in sorted(runs, key=lambda run: run.trials)}
 
 
 def row(task: str, methods: Mapping[str, Sequence[Run]]) -> list[str]:
-    ours, firsts = whole(methods["auto"]), list(first_walks(methods["auto"]).values())
+    ours, firsts = whole(methods["auto"]), list(first_successes(methods["auto"]).values())
     walked_by = show(quantile(firsts, 0.9), ".0f", f">{max(run.trials for run in methods['auto'])}")
     cells = [task, str(len(firsts)), walked_by, mean_falls(list(ours.values())) if ours else ""]
     rivals = {name: whole(runs) for name, runs in methods.items() if not name.startswith(("auto", "centre"))}
@@ -63,7 +63,7 @@ def delays(results: Mapping[str, Mapping[str, Sequence[Run]]]) -> str:
     rows = []
     for plant in GROUPS["small plants"]:
         if f"{plant}_misleading" in results and f"{plant}_none" in results:
-            misled, alone = (first_walks(results[f"{plant}_{kind}"]["auto"]) for kind in ("misleading", "none"))
+            misled, alone = (first_successes(results[f"{plant}_{kind}"]["auto"]) for kind in ("misleading", "none"))
             pairs = np.minimum([(misled[seed], alone[seed]) for seed in misled if seed in alone], TRIALS + 1)
             figures = [show(mean(values), ".1f") for values in (*pairs.T, pairs[:, 0] - pairs[:, 1])]
             rows.append([plant, str(len(pairs)), *figures])

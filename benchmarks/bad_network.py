@@ -42,12 +42,12 @@ def one_trial(lab: Lab, link: BadLink, options: argparse.Namespace, rng: random.
     trial = lab.until(lambda: (trial := lab.trials[trial_id - 1]).state != "open" and trial, PATIENCE)
     assert joint.began is None, "the trial is stored, and the joint moves on"
     assert joint.get_parameter("kp").value == 8.0, "the trial is stored, and the joint has its gain"
-    if trial.walked:
+    if trial.succeeded:
         found["error"] = abs(trial.cost / TRUE_COST - 1)
         if found["error"] > 0.03:
             miss = f"trial {trial_id} cost {trial.cost:.4f}, for a true {TRUE_COST:.4f}"
             print(f"{miss}. The joint read its start {joint.reaction * 1e3:.1f} ms after it came", file=sys.stderr)
-    return found | {"end": "cost" if trial.walked else re.sub(r"-?\d[\d.e-]*", "N", trial.reason)}
+    return found | {"end": "cost" if trial.succeeded else re.sub(r"-?\d[\d.e-]*", "N", trial.reason)}
 
 
 def measure(start: str, count: int, options: argparse.Namespace) -> list[dict[str, object]]:

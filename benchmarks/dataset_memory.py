@@ -10,9 +10,9 @@ import numpy as np
 import psutil
 
 from bo_tuner.bench.results import current_commit
-from bo_tuner.rollouts.dataset import Dataset
-from bo_tuner.rollouts.workers import Workers
-from bo_tuner.study.resolving import load_study
+from bo_tuner.datasets.rollout_cache import RolloutCache
+from bo_tuner.simulation.workers import Workers
+from bo_tuner.study.preflight import load_study
 
 SECONDS_BETWEEN_SAMPLES = 0.5
 PARTS = 5
@@ -29,7 +29,7 @@ def main(study: str, *overrides: str) -> None:
     assert config.simulation
     count, finished = config.simulation.samples, threading.Event()
     peaks = np.zeros(PARTS)
-    with Workers() as workers, Dataset(config, workers) as dataset:
+    with Workers() as workers, RolloutCache(config, workers) as dataset:
         if dataset.stored_count(count):
             sys.exit(f"{dataset.folder} already has rows; set XDG_CACHE_HOME to an empty folder")
 

@@ -11,10 +11,10 @@ import time
 import numpy as np
 
 from bo_tuner.bench.results import current_commit
-from bo_tuner.rollouts.dataset import Dataset
-from bo_tuner.rollouts.workers import Workers
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.study.resolving import load_study
+from bo_tuner.config import StudyConfig
+from bo_tuner.datasets.rollout_cache import RolloutCache
+from bo_tuner.simulation.workers import Workers
+from bo_tuner.study.preflight import load_study
 
 WARM_UP_ROWS = 100
 ROWS = 1000
@@ -24,7 +24,7 @@ ROUNDS = 3
 def rollouts_per_second(config: StudyConfig, jobs: int) -> float:
     """With measuring and writing, but without starting the workers."""
     with tempfile.TemporaryDirectory() as os.environ["XDG_CACHE_HOME"], Workers(jobs=jobs) as workers:
-        dataset = Dataset(config, workers)
+        dataset = RolloutCache(config, workers)
         with dataset:
             dataset.require(np.ones(WARM_UP_ROWS, bool), full_length=False)
             began = time.perf_counter()

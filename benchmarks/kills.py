@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from support.ros import Lab, Run, bo_tuner, open_lab
 
-from bo_tuner.spec.trial import Trial
+from bo_tuner.core import Trial
 from bo_tuner.study.store import read_study
 
 LONGEST_LIFE = 3.0  # s after the manager's first word

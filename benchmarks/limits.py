@@ -18,7 +18,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from bo_tuner.bench.summary import markdown_table
-from bo_tuner.spec import limits
+from bo_tuner.config import limits
 
 MEMORY_CAP = 1024**3  # bytes of data
 NAMES = [f"p{n}" for n in range(9)]

@@ -22,7 +22,7 @@ def main(lab: Lab) -> None:
         lab.until(lambda mark=mark: lab.status.seconds >= mark, 600)
         seen.append({name: (sum(n.cpu_times()[:2]), n.memory_info().rss / 1e6) for name, n in tuner.nodes().items()})
     assert tuner.wait() == 0, tuner.log
-    assert lab.trials[0].walked
+    assert lab.trials[0].succeeded
     rows = []
     for name in seen[0]:
         cpu, memory = zip(*(mark[name] for mark in seen), strict=True)

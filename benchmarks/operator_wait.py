@@ -12,7 +12,7 @@ from support.ros import Lab, open_lab
 from support.stand_ins import JOINT_STUDY, Joint
 
 from bo_tuner import Study
-from bo_tuner.spec.trial import Outcome
+from bo_tuner.core import Outcome
 
 TRIALS = 15
 FURTHER_PARAMETERS = [f"extra_{n}" for n in range(36)]  # for 40 in all

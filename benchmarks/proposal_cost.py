@@ -16,11 +16,12 @@ import numpy as np
 from bo_tuner.bench.bbob_functions import unit_cube
 from bo_tuner.bench.methods import make_method
 from bo_tuner.bench.summary import markdown_table
-from bo_tuner.optimize import training
+from bo_tuner.core import SimulationTable
+from bo_tuner.core.table import DUTY_FACTORS, GAIT_SCORE
+from bo_tuner.optimize.networks import trainer
 from bo_tuner.optimize.registry import STRATEGIES
 from bo_tuner.optimize.strategy import Observation, Problem
-from bo_tuner.spec.folders import cache_folder
-from bo_tuner.spec.table import DUTY_FACTORS, GAIT_SCORE, SimulationTable
+from bo_tuner.system import cache_folder
 
 ROWS, PARAMETERS, SUMMARIES = 200_000, 50, 13
 
@@ -44,12 +45,12 @@ def history_from(table: SimulationTable, count: int) -> list[Observation]:
 
 
 def main() -> None:
-    table, train, rows = synthetic_table(), training.train, []
+    table, train, rows = synthetic_table(), trainer.train, []
 
     def briefly(*arguments: object) -> object:
         return train(*arguments[:-1], replace(arguments[-1], steps=50))  # type: ignore[arg-type, type-var]
 
-    with mock.patch.object(training, "train", briefly):
+    with mock.patch.object(trainer, "train", briefly):
         for name in (*STRATEGIES, "botorch"):
             method = make_method(name, Problem(unit_cube(PARAMETERS), table), cache_folder())
             seconds = []

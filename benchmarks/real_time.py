@@ -17,12 +17,12 @@ import psutil
 from support.ros import COMMAND, JointState, Lab, open_lab
 from support.tap import STAMP
 
-from bo_tuner.control.controller import make_controller
-from bo_tuner.robots.registry import load_robot
+from bo_tuner.control.controller import Controller
+from bo_tuner.robots.registry import load_policy, load_robot
 from bo_tuner.ros.runtime import ANY_PUBLISHER, Priority, ros_node
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.ros.transport import robot_transport
-from bo_tuner.study.resolving import load_study
+from bo_tuner.study.preflight import load_study
 
 TICK = 1_000_000  # ns
 WITHOUT_PRIORITY = ["prlimit", "--rtprio=0", *(["setpriv", "--bounding-set=-sys_nice"] if os.geteuid() == 0 else [])]
@@ -66,7 +66,7 @@ def hurry_dds_threads() -> None:
 
 def measure(lab: Lab, study: str, seconds: float, prefix: list[str], with_echo: bool) -> dict[str, float]:
     config = load_study(study)
-    defaults = make_controller(config, load_robot(config)).defaults
+    defaults = Controller(load_policy(config, load_robot(config)), load_robot(config)).defaults
     baseline = json.dumps({name: defaults[name] for name in config.space.names})
     lab.spawn(*COMMAND, "stand-in", study, "--set", "robot.fidelity=full")
     echo = {"echo": psutil.Process(lab.spawn(*prefix, sys.executable, "-c", ECHO).process.pid)} if with_echo else {}

@@ -2,9 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bo_tuner.spec.errors import BoTunerError, InputError
-from bo_tuner.spec.trace import Trace
-from bo_tuner.spec.trial import Trial
+from bo_tuner.core import BoTunerError, InputError, Trace, Trial
 
 if TYPE_CHECKING:
     from bo_tuner.study.study import Study

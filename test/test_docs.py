@@ -5,8 +5,8 @@ import pytest
 import typer
 
 from bo_tuner.cli.app import app
-from bo_tuner.spec.reference import reference_page
-from bo_tuner.study.resolving import check_runnable, load_study
+from bo_tuner.config.reference_page import reference_page
+from bo_tuner.study.preflight import check_runnable, load_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

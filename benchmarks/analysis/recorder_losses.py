@@ -13,11 +13,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
-from bo_tuner.analysis.bags.reading import find_bags
+from bo_tuner.protocol import wire
+from bo_tuner.recording.bags.reader import find_bags
 from bo_tuner.ros.environment import private_domain
 from bo_tuner.ros.messages import diagnostic_array
 from bo_tuner.ros.runtime import LATCHED, ros_node
-from bo_tuner.spec import wire
 from bo_tuner.study.study import Study
 
 TOPICS = ["/states", "/commands"]

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bo_tuner.analysis.topics import bag_folder
+from bo_tuner.recording.topics import bag_folder
 
 COMMAND = [sys.executable, "-m", "bo_tuner.cli"]
 TRIALS = 500

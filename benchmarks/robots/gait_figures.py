@@ -10,14 +10,14 @@ import mujoco
 import numpy as np
 from matplotlib.figure import Figure
 
-from bo_tuner.control.atrias import virtual_leg
-from bo_tuner.control.biped7 import nmc
-from bo_tuner.control.controller import make_controller
+from bo_tuner.control.controller import Controller
+from bo_tuner.core import Array, Trace
 from bo_tuner.measure.scorer import Scorer
+from bo_tuner.robots.atrias.policies import virtual_leg
+from bo_tuner.robots.biped7.policies import nmc
 from bo_tuner.robots.mujoco_plant import MujocoPlant
-from bo_tuner.robots.registry import load_robot, make_plant
-from bo_tuner.spec.trace import Array, Trace
-from bo_tuner.study.resolving import load_study
+from bo_tuner.robots.registry import load_policy, load_robot, make_plant
+from bo_tuner.study.preflight import load_study
 
 IMAGES = Path(__file__).parents[2] / "docs/images"
 TICKS = 10_000
@@ -48,7 +48,7 @@ def draw(name: str, study: str, muscles: list[str]) -> None:
     )
     robot, plant = load_robot(config), make_plant(config)
     assert isinstance(plant, MujocoPlant)
-    controller = make_controller(config, robot)
+    controller = Controller(load_policy(config, robot), robot)
     walk = Walk(np.zeros((3, TICKS, len(robot.joints))), np.zeros((TICKS, 2)), np.zeros((TICKS, len(muscles))))
     for tick in range(TICKS):
         walk.states[:, tick] = state = plant.sense()
@@ -58,9 +58,9 @@ def draw(name: str, study: str, muscles: list[str]) -> None:
             walk.activations[tick] = controller.memory["muscles"]["activation"][0]
 
     signals = robot.observe(*walk.states)
-    referee = Scorer(config).referee(signals)
-    referee.feed(Trace.from_arrays(np.arange(TICKS) / 1000, **signals), TICKS / 1000)
-    landings = np.rint(referee.touchdowns[:-1] * 1000).astype(int)
+    monitor = Scorer(config).monitor(signals)
+    monitor.feed(Trace.from_arrays(np.arange(TICKS) / 1000, **signals), TICKS / 1000)
+    landings = np.rint(monitor.touchdowns[:-1] * 1000).astype(int)
     first, last = landings[signals["left_load"][landings + 100] > signals["right_load"][landings + 100]][-2:]
     stride, percent = slice(first, last), np.linspace(0, 100, last - first)
 

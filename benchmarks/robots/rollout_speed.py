@@ -11,16 +11,15 @@ import numba
 import numpy as np
 from scipy.stats import qmc
 
-from bo_tuner.control.controller import make_controller
+from bo_tuner.config import DisturbSection, StudyConfig
+from bo_tuner.control.controller import Controller
+from bo_tuner.core import Array, Trace
+from bo_tuner.measure.monitor_state import TICKS_PER_SECOND, TICKS_PER_TARGET
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.measure.watch import TICKS_PER_SECOND, TICKS_PER_TARGET
 from bo_tuner.robots.mujoco_plant import MujocoPlant, native_step, profiling_clock
-from bo_tuner.robots.registry import load_robot
-from bo_tuner.rollouts.closed_loop import ClosedLoop
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.robot_section import DisturbSection
-from bo_tuner.spec.trace import Array, Trace
-from bo_tuner.study.resolving import load_study
+from bo_tuner.robots.registry import load_policy, load_robot
+from bo_tuner.simulation.closed_loop import ClosedLoop
+from bo_tuner.study.preflight import load_study
 
 POINTS = 32
 REPEATS = 7
@@ -39,16 +38,19 @@ def live_forces(
     config: StudyConfig, plant: MujocoPlant, parameters: dict[str, Any], trace: Trace, tick_times: list[float]
 ) -> Array:
     """The joint forces of a rollout, found again on the live path."""
-    controller, referee = make_controller(config, load_robot(config)), Scorer(config).referee(trace)
+    controller, monitor = (
+        Controller(load_policy(config, load_robot(config)), load_robot(config)),
+        Scorer(config).monitor(trace),
+    )
     controller.start(parameters)
     plant.reset(0)
     forces = np.zeros((len(trace["x"].time) - 1, len(plant.forces)))
     for tick in range(len(forces)):
         if tick % TICKS_PER_TARGET == 0:
             now = tick / TICKS_PER_SECOND
-            referee.feed(trace.between((tick - TICKS_PER_TARGET + 1) / TICKS_PER_SECOND, now), now)
+            monitor.feed(trace.between((tick - TICKS_PER_TARGET + 1) / TICKS_PER_SECOND, now), now)
         state, started = plant.sense(), time.perf_counter()
-        torques = controller.tick(*state, referee.target_speed)
+        torques = controller.tick(*state, monitor.target_speed)
         tick_times.append(time.perf_counter() - started)
         plant.step(torques)
         forces[tick] = plant.forces

@@ -9,10 +9,10 @@ then tried on other rings. It ends when a height is not crossed within the budge
 import cma
 import numpy as np
 
+from bo_tuner.core import Array
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.rollouts.closed_loop import ClosedLoop
-from bo_tuner.spec.trace import Array
-from bo_tuner.study.resolving import load_study
+from bo_tuner.simulation.closed_loop import ClosedLoop
+from bo_tuner.study.preflight import load_study
 
 RISE = 0.02  # m
 EVALUATIONS = 400  # per height

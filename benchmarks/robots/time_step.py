@@ -12,19 +12,19 @@ SECONDS = 30.0
 
 def gait_speeds(step: float) -> None:
     # The tick is a constant of the compiled code, so it is changed before any of that is imported.
-    from bo_tuner.spec import records
+    from bo_tuner.system import jit
 
-    records.TICK = step
-    from bo_tuner.control.atrias.vnmc import HAND_OVER_SPEED
-    from bo_tuner.control.controller import make_controller
-    from bo_tuner.robots.registry import load_robot, make_plant
-    from bo_tuner.study.resolving import load_study
+    jit.TICK = step
+    from bo_tuner.control.controller import Controller
+    from bo_tuner.robots.atrias.policies.vnmc import HAND_OVER_SPEED
+    from bo_tuner.robots.registry import load_policy, load_robot, make_plant
+    from bo_tuner.study.preflight import load_study
 
     for study in ("biped_nmc", "atrias_vnmc"):
         config = load_study(study, ["robot.fidelity=full", "robot.disturb.terrain=0"])
         robot, plant = load_robot(config), make_plant(config)
         plant.delay_line = plant.delay_line.repeat(round(0.001 / step), axis=0)  # the same delay in seconds
-        controller, places = make_controller(config, robot), []
+        controller, places = Controller(load_policy(config, robot), robot), []
         for seconds in (config.trial.settle, SECONDS):
             for _ in range(round(seconds / step)):
                 plant.step(controller.tick(*plant.sense(), HAND_OVER_SPEED))

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest, qmc
 
+from bo_tuner.config import StudyConfig
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.rollouts.closed_loop import ClosedLoop
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.study.resolving import load_study
+from bo_tuner.simulation.closed_loop import ClosedLoop
+from bo_tuner.study.preflight import load_study
 
 PLANTS = 32
 

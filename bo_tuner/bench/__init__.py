@@ -1,1 +1,1 @@
-"""Comparisons of strategies over many runs."""
+"""Comparisons of strategies over many runs: `catalogue` names them, and `comparison.compare` runs one."""

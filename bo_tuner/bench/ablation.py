@@ -7,18 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from bo_tuner.bench.bbob import BbobTask, error
-from bo_tuner.bench.benchmark import Benchmark
+from bo_tuner.bench.benchmark import Benchmark, trial_count
 from bo_tuner.bench.intervals import geometric_mean, mean
 from bo_tuner.bench.plants.tasks import PlantTask
 from bo_tuner.bench.rai import neuromuscular, virtual_neuromuscular
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.runs import Run
 from bo_tuner.bench.summary import markdown_table, show
-from bo_tuner.bench.trial_count import trial_count
-from bo_tuner.optimize.auto import Auto
-from bo_tuner.optimize.models.design import PARTS
-from bo_tuner.rollouts.rehearsal import TrialRunner
-from bo_tuner.spec.trial import Outcome, Parameters
+from bo_tuner.core import Outcome, Parameters
+from bo_tuner.optimize.auto.strategy import Auto
+from bo_tuner.optimize.gp.design import PARTS
+from bo_tuner.simulation.simulator import TrialRunner
 
 __all__ = ["Auto", "on_biped", "on_functions", "on_glitches", "on_muscles", "on_peaks", "on_plants"]
 
@@ -55,7 +54,7 @@ def on_plants(overrides: Sequence[str]) -> Benchmark:
 
 def on_biped(overrides: Sequence[str]) -> Benchmark:
     tasks = neuromuscular(overrides).tasks[:1]
-    return Benchmark(tasks, _variants("gait", "luck"), stop_at_walk=True, report=report)
+    return Benchmark(tasks, _variants("gait", "luck"), stop_at_success=True, report=report)
 
 
 def on_muscles(overrides: Sequence[str]) -> Benchmark:
@@ -114,8 +113,8 @@ def _changes(pairs: Sequence[tuple[Run, Run]]) -> list[str]:
     if "error" in pairs[0][0].details:
         return ["", "", _ratio([(error(run), error(whole)) for run, whole in pairs]), ""]
     cap = pairs[0][0].trials + 1
-    later = show(mean([min(run.first_walk, cap) - min(whole.first_walk, cap) for run, whole in pairs]), "+.1f")
-    if pairs[0][0].stopped_at_walk:
+    later = show(mean([min(run.first_success, cap) - min(whole.first_success, cap) for run, whole in pairs]), "+.1f")
+    if pairs[0][0].stopped_at_success:
         return [later, "", "", ""]
     return [
         later,

@@ -7,19 +7,17 @@ import numpy as np
 
 from bo_tuner.bench import bbob_functions
 from bo_tuner.bench.bbob_functions import DIMENSIONS, FUNCTIONS, Function, unit_cube
-from bo_tuner.bench.benchmark import Benchmark
+from bo_tuner.bench.benchmark import Benchmark, trial_count
 from bo_tuner.bench.intervals import geometric_mean
 from bo_tuner.bench.methods import CENTRE
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.runs import Run
 from bo_tuner.bench.summary import markdown_table, show
 from bo_tuner.bench.task import Task
-from bo_tuner.bench.trial_count import trial_count
+from bo_tuner.core import Outcome, SearchSpace
 from bo_tuner.optimize.strategy import Observation
-from bo_tuner.rollouts.rehearsal import TrialRunner
-from bo_tuner.spec.compiled import source_digest
-from bo_tuner.spec.space import SearchSpace
-from bo_tuner.spec.trial import Outcome
+from bo_tuner.simulation.simulator import TrialRunner
+from bo_tuner.system.jit import source_digest
 
 EVALUATIONS = 100
 FLOOR = 0.001  # the paper's table has three decimals

@@ -4,9 +4,7 @@ import functools
 
 import numpy as np
 
-from bo_tuner.spec.errors import BoTunerError
-from bo_tuner.spec.space import Dimension, SearchSpace
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array, BoTunerError, Dimension, SearchSpace
 
 # Each function's counterpart without noise.
 FUNCTIONS = {1: 1, 8: 8, 17: 17, 21: 21, 23: 23, 102: 1, 110: 8, 124: 17, 128: 21}

@@ -28,7 +28,7 @@ BENCHMARKS = {
 
 def load_benchmark(name: str, overrides: Sequence[str]) -> "Benchmark":
     """A shipped benchmark, or else the study of that name."""
-    module, _, function = BENCHMARKS.get(name, ("any_study:of_study",))[0].partition(":")
+    module, _, function = BENCHMARKS.get(name, ("study_task:of_study",))[0].partition(":")
     maker = getattr(importlib.import_module(f"{__package__}.{module}"), function)
     benchmark: Benchmark = maker(overrides) if name in BENCHMARKS else maker(name, overrides)
     return benchmark

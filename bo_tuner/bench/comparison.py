@@ -15,11 +15,11 @@ from bo_tuner.bench.methods import make_method, method_digest, method_needs
 from bo_tuner.bench.results import ResultFolder, Results, current_commit
 from bo_tuner.bench.runs import Run, run_once
 from bo_tuner.bench.task import Task
+from bo_tuner.core import SimulationTable
+from bo_tuner.datasets.dependencies import digest as file_digest
 from bo_tuner.optimize.strategy import Problem
-from bo_tuner.rollouts.inputs import digest as file_digest
-from bo_tuner.rollouts.workers import Workers
-from bo_tuner.spec.console import log, progress_bar
-from bo_tuner.spec.table import SimulationTable
+from bo_tuner.simulation.workers import Workers
+from bo_tuner.system import log, progress_bar
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Comparison:
     tasks: Sequence[Task]
     methods: Sequence[str]
     seeds: Sequence[int]
-    stop_at_walk: bool = False
+    stop_at_success: bool = False
     folder: Path = Path()  # where the modules of a user's strategies lie
 
 
@@ -60,7 +60,7 @@ def compare(comparison: Comparison, out: ResultFolder, jobs: int | None = None) 
             workers.call(_prepare, entry, comparison.folder)
         total = len(entries) * len(comparison.seeds)
         log.info("%d runs, of which %d are stored in %s", total, total - len(missing), out.path)
-        calls = ((i, entries[i], seed, comparison.stop_at_walk, comparison.folder) for i, seed in missing)
+        calls = ((i, entries[i], seed, comparison.stop_at_success, comparison.folder) for i, seed in missing)
         with progress_bar("Runs", total, total - len(missing)) as advance:
             for index, run in workers.map(_run, calls) if missing else ():
                 entry = entries[index]
@@ -91,12 +91,12 @@ def _entries(comparison: Comparison, scratch: Path) -> Iterator[_Entry]:
 
 def _stored(entry: _Entry, comparison: Comparison, out: ResultFolder) -> dict[int, Run]:
     """A whole run also serves where stopping at the first walk was asked for."""
-    runs = sorted(out.read(entry.task.name, entry.method), key=lambda run: not run.stopped_at_walk)
+    runs = sorted(out.read(entry.task.name, entry.method), key=lambda run: not run.stopped_at_success)
     return {
         run.seed: run
         for run in runs
         if (run.digest, run.trials) == (entry.digest, entry.task.trials)
-        and (comparison.stop_at_walk or not run.stopped_at_walk)
+        and (comparison.stop_at_success or not run.stopped_at_success)
     }
 
 
@@ -126,5 +126,5 @@ def _prepare(entry: _Entry, folder: Path) -> None:
     make_method(entry.method, Problem(entry.task.space, _load(entry.table), 0, entry.task.trials), folder)
 
 
-def _run(index: int, entry: _Entry, seed: int, stop_at_walk: bool, folder: Path) -> tuple[int, Run]:
-    return index, run_once(entry.task, entry.method, _load(entry.table), seed, stop_at_walk, folder)
+def _run(index: int, entry: _Entry, seed: int, stop_at_success: bool, folder: Path) -> tuple[int, Run]:
+    return index, run_once(entry.task, entry.method, _load(entry.table), seed, stop_at_success, folder)

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from bo_tuner.core import Array, InputError, suggest
 from bo_tuner.optimize import registry
-from bo_tuner.optimize.models.design import PARTS
+from bo_tuner.optimize.gp.design import PARTS
 from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
 from bo_tuner.optimize.strategy import Observation, Problem, Proposal, Strategy
-from bo_tuner.spec.compiled import source_digest
-from bo_tuner.spec.errors import InputError, suggest
-from bo_tuner.spec.plugins import load_plugin
-from bo_tuner.spec.trace import Array
+from bo_tuner.system import load_plugin
+from bo_tuner.system.jit import source_digest
 
 CENTRE = "centre"
 

@@ -19,11 +19,10 @@ from botorch.optim import optimize_acqf
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from scipy.stats import qmc
 
-from bo_tuner.optimize.designs import SimulatorRanking
-from bo_tuner.optimize.situation import BaseStrategy, Situation
+from bo_tuner.core import Array, BoTunerError
+from bo_tuner.optimize.baselines.designs import SimulatorRanking
+from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.spec.errors import BoTunerError
-from bo_tuner.spec.trace import Array
 
 FIRST_TRIALS = 5
 
@@ -43,16 +42,16 @@ class Peer(BaseStrategy):
         self._design = qmc.Sobol(len(problem.space), seed=problem.seed).random(8)
         self.names = [f"x{index}" for index in range(len(problem.space))]
 
-    def decide(self, situation: Situation) -> Proposal:
-        if situation.number < FIRST_TRIALS:
+    def decide(self, context: ProposalContext) -> Proposal:
+        if context.number < FIRST_TRIALS:
             if self._ranking:
-                return self._ranking.decide(situation)
-            return Proposal(situation.allowed(self._design[situation.number]))
+                return self._ranking.decide(context)
+            return Proposal(context.allowed(self._design[context.number]))
         with warnings.catch_warnings(), torch.random.fork_rng(devices=[]):
             warnings.simplefilter("ignore")
-            torch.manual_seed(int(situation.rng.integers(2**31)))
-            point = self.suggest(np.clip(situation.trials.points, 0, 1), situation.trials.penalised)
-        return Proposal(situation.allowed(point))
+            torch.manual_seed(int(context.rng.integers(2**31)))
+            point = self.suggest(np.clip(context.trials.points, 0, 1), context.trials.penalised)
+        return Proposal(context.allowed(point))
 
     @abstractmethod
     def suggest(self, points: Array, costs: Array) -> Array:

@@ -13,32 +13,40 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from bo_tuner.bench.intervals import Estimate, mean, proportion
 from bo_tuner.bench.methods import CENTRE
 from bo_tuner.bench.runs import Run
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array
 
 LINE_STYLES = ("-", "--", ":")
 
 
 def plot_task(name: str, results: Mapping[str, Sequence[Run]], path: Path) -> None:
     figure = Figure(figsize=(11, 4.2), layout="constrained")
-    cost_axes, walk_axes = figure.subplots(1, 2)
+    cost_axes, success_axes = figure.subplots(1, 2)
     methods = {method: runs for method, runs in results.items() if method != CENTRE and runs}
     colours = list(TABLEAU_COLORS)
     for index, (method, runs) in enumerate(methods.items()):
         lap, colour = divmod(index, len(colours))
         style = {"color": colours[colour], "linestyle": LINE_STYLES[lap % len(LINE_STYLES)]}
-        best, first_walks = np.array([_best_so_far(run) for run in runs]), np.array([run.first_walk for run in runs])
+        best, first_successes = (
+            np.array([_best_so_far(run) for run in runs]),
+            np.array([run.first_success for run in runs]),
+        )
         # A trial at which some run has no cost yet has no mean.
         _draw(cost_axes, [mean(column) for column in best.T], **style)
         trials = range(1, runs[0].trials + 1)
-        _draw(walk_axes, [proportion(int((first_walks <= n).sum()), len(runs)) for n in trials], label=method, **style)
+        _draw(
+            success_axes,
+            [proportion(int((first_successes <= n).sum()), len(runs)) for n in trials],
+            label=method,
+            **style,
+        )
     cost_axes.set(ylabel="best cost so far, mean")
-    walk_axes.set(ylabel="runs that have walked", ylim=(0, 1.02))
-    walk_axes.yaxis.set_major_formatter(PercentFormatter(1.0))
-    for axes in (cost_axes, walk_axes):
+    success_axes.set(ylabel="runs that have walked", ylim=(0, 1.02))
+    success_axes.yaxis.set_major_formatter(PercentFormatter(1.0))
+    for axes in (cost_axes, success_axes):
         axes.set(xlabel="trial")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(alpha=0.3)
-    stopped = any(run.stopped_at_walk for runs in methods.values() for run in runs)
+    stopped = any(run.stopped_at_success for runs in methods.values() for run in runs)
     figure.suptitle(f"{name}, with 95% intervals{'; a run that stopped at its first walk keeps that cost' * stopped}")
     if methods:
         figure.legend(loc="outside right center", frameon=False)
@@ -49,8 +57,8 @@ def plot_task(name: str, results: Mapping[str, Sequence[Run]], path: Path) -> No
 def _best_so_far(run: Run) -> Array:
     """Until the first walk, the best of the falls. From then on, the best of the walks."""
     costs, fell = np.array(run.costs, dtype=float), np.array(run.fell)
-    walks = np.fmin.accumulate(np.where(fell, np.nan, costs))
-    best = np.where(np.isnan(walks), np.fmin.accumulate(costs), walks)
+    successes = np.fmin.accumulate(np.where(fell, np.nan, costs))
+    best = np.where(np.isnan(successes), np.fmin.accumulate(costs), successes)
     return np.pad(best, (0, run.trials - len(best)), mode="edge")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.study_task import StudyTask
 from bo_tuner.optimize.registry import STRATEGIES
-from bo_tuner.study.resolving import load_study
+from bo_tuner.study.preflight import load_study
 
 RUNS = 50
 KERNELS = ("se", "dog", "trajnn")
@@ -39,7 +39,7 @@ def neuromuscular(overrides: Sequence[str]) -> Benchmark:
         smooth.name: {"dog": "over 90% by 25", "trajnn": "over 90% by 25", "se": "90% by 90"},
         transport.name: {"dog": "about 70% by 100", "trajnn": "70% by 100", "se": "1 of 50 by 100"},
     }
-    return Benchmark([smooth, transport], ("auto", *KERNELS), RUNS, stop_at_walk=True, paper=paper)
+    return Benchmark([smooth, transport], ("auto", *KERNELS), RUNS, stop_at_success=True, paper=paper)
 
 
 def virtual_neuromuscular(overrides: Sequence[str]) -> Benchmark:
@@ -53,4 +53,4 @@ def virtual_neuromuscular(overrides: Sequence[str]) -> Benchmark:
         no_boom.name: {"dog_adjusted": "all by 35", "trajnn": "all by 50", "dog": "about 90% by 50"}
         | {"se": "70% by 50", "cost_prior": "just behind se", "ite": "77% by 50"},
     }
-    return Benchmark([gears, no_boom], ("auto", *KERNELS, *ADJUSTED, *PRIORS), RUNS, stop_at_walk=True, paper=paper)
+    return Benchmark([gears, no_boom], ("auto", *KERNELS, *ADJUSTED, *PRIORS), RUNS, stop_at_success=True, paper=paper)

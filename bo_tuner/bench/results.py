@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bo_tuner import __version__
 from bo_tuner.bench.runs import Run
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.folders import write_durably
+from bo_tuner.core import InputError
+from bo_tuner.system import write_durably
 
 FORMAT_VERSION = 1
 
@@ -28,7 +28,7 @@ class ResultFolder:
 
     def add(self, task: str, method: str, run: Run) -> None:
         """It replaces an earlier run with the same seed, budget and way of stopping."""
-        runs = {(each.trials, each.stopped_at_walk, each.seed): each for each in [*self.read(task, method), run]}
+        runs = {(each.trials, each.stopped_at_success, each.seed): each for each in [*self.read(task, method), run]}
         records = ({"format": FORMAT_VERSION, **asdict(runs[key])} for key in sorted(runs))
         text = "".join(f"{json.dumps(record, separators=(',', ':'))}\n" for record in records)
         write_durably(self._file(task, method), text.encode())
@@ -45,6 +45,7 @@ def _parse(line: str, place: str) -> Run:
         record = json.loads(line)
         version = int(record.pop("format"))
         if version <= FORMAT_VERSION:
+            record["stopped_at_success"] = record.pop("stopped_at_walk", record.get("stopped_at_success"))
             return Run(**record)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(f"{place}: this run is damaged ({error}); delete the line, and it will run again") from None

@@ -12,11 +12,9 @@ import numpy as np
 
 from bo_tuner.bench.methods import CENTRE, make_method
 from bo_tuner.bench.task import Task
+from bo_tuner.core import Array, Outcome, SimulationTable
+from bo_tuner.optimize.gp.surrogate import recommend
 from bo_tuner.optimize.strategy import Observation, Problem
-from bo_tuner.optimize.surrogate import recommend
-from bo_tuner.spec.table import SimulationTable
-from bo_tuner.spec.trace import Array
-from bo_tuner.spec.trial import Outcome
 
 SHARE_OF_ROWS = 0.7  # as Rai et al. gave each run 35,000 of 50,000
 
@@ -27,7 +25,7 @@ class Run:
 
     seed: int
     trials: int  # the budget
-    stopped_at_walk: bool
+    stopped_at_success: bool
     costs: list[float | None]
     fell: list[bool]
     fall_chances: list[float | None]  # as predicted
@@ -38,20 +36,20 @@ class Run:
     commit: str = ""
 
     @property
-    def first_walk(self) -> float:
+    def first_success(self) -> float:
         """The trial's number, from 1; infinite if none walked."""
         return self.fell.index(False) + 1 if False in self.fell else math.inf
 
     @property
     def best_cost(self) -> float:
-        walks = [cost for cost, fell in zip(self.costs, self.fell, strict=True) if not fell and cost is not None]
-        return min(walks, default=math.inf)
+        successes = [cost for cost, fell in zip(self.costs, self.fell, strict=True) if not fell and cost is not None]
+        return min(successes, default=math.inf)
 
     @property
     def recommended_cost(self) -> float:
         """The mean over the fresh trials that walked; infinite if none did."""
-        walks = [cost for cost in self.fresh_costs if cost is not None]
-        return sum(walks) / len(walks) if walks else math.inf
+        successes = [cost for cost in self.fresh_costs if cost is not None]
+        return sum(successes) / len(successes) if successes else math.inf
 
 
 def run_once(
@@ -59,7 +57,7 @@ def run_once(
     method: str,
     table: SimulationTable | None,
     seed: int,
-    stop_at_walk: bool = False,
+    stop_at_success: bool = False,
     folder: Path = Path(),
 ) -> Run:
     """`seed` draws the plant's errors and the rows on offer, which all methods share, and seeds the method."""
@@ -83,14 +81,14 @@ def run_once(
         outcome = trial(point)
         history.append(Observation(point, outcome.cost, outcome.fell, outcome.metrics))
         chances.append(proposal.prediction.fall_chance if proposal.prediction else None)
-        if stop_at_walk and not outcome.fell:
+        if stop_at_success and not outcome.fell:
             break
-    best = None if stop_at_walk or not task.fresh_trials else recommend(space, history)
+    best = None if stop_at_success or not task.fresh_trials else recommend(space, history)
     fresh = [trial(history[best.index].point) for _ in range(task.fresh_trials)] if best else []
     return Run(
         seed=seed,
         trials=task.trials,
-        stopped_at_walk=stop_at_walk,
+        stopped_at_success=stop_at_success,
         costs=[_rounded(each.cost, 8) for each in history],
         fell=[bool(each.fell) for each in history],
         fall_chances=[_rounded(chance, 3) for chance in chances],

@@ -3,20 +3,21 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache, cached_property
 
-from bo_tuner.bench.remembered import remembered
+from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.task import Task
-from bo_tuner.rollouts.identity import dataset_key
-from bo_tuner.rollouts.inputs import digest
-from bo_tuner.rollouts.rehearsal import TrialRunner, trial_runner
-from bo_tuner.rollouts.tables import simulation_table
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.simulation_section import SimulationSection
-from bo_tuner.spec.space import SearchSpace
-from bo_tuner.spec.table import SimulationTable
+from bo_tuner.bench.trial_cache import remembered
+from bo_tuner.config import StudyConfig
+from bo_tuner.config.simulation_section import SimulationSection
+from bo_tuner.core import InputError, SearchSpace, SimulationTable
+from bo_tuner.datasets.cache_key import dataset_key
+from bo_tuner.datasets.dependencies import digest
+from bo_tuner.datasets.source import simulation_table
+from bo_tuner.simulation.simulator import TrialRunner, trial_runner
+from bo_tuner.study.preflight import load_study
 from bo_tuner.study.rehearsal import as_rehearsal
 
 
@@ -83,3 +84,12 @@ class StudyTask(Task):
         run, centre = self.plant(0), self.space.decode([0.5] * len(self.space))
         first, second = (json.dumps(asdict(run(centre, 0))) for _ in range(2))
         return [first] if first == second else []
+
+
+RIVALS = ("auto", "se", "random")
+
+
+def of_study(study: str, overrides: Sequence[str]) -> Benchmark:
+    config = load_study(study, overrides)
+    methods = dict.fromkeys([config.optimizer.strategy, *RIVALS])
+    return Benchmark([StudyTask(config)], list(methods), folder=config.source.folder)

@@ -22,9 +22,9 @@ def task_summary(name: str, results: Mapping[str, Sequence[Run]], paper: Mapping
     reference = REFERENCE if REFERENCE in methods else next(iter(methods), "")
     columns: dict[str, Callable[[Sequence[Run]], str]] = {
         "Runs": lambda runs: f"{len(runs)} x {runs[0].trials}",
-        "Walked": _walked,
-        "First walk": lambda runs: _first_walk(runs, 0.5),
-        "90% walk by": lambda runs: _first_walk(runs, 0.9),
+        "Walked": _succeeded,
+        "First walk": lambda runs: _first_success(runs, 0.5),
+        "90% walk by": lambda runs: _first_success(runs, 0.9),
         f"Gain on {reference}": lambda runs: _gain(runs, methods[reference]),
     }
     if any(_whole(runs) for runs in methods.values()):
@@ -52,17 +52,17 @@ def show(estimate: Estimate, form: str = ".3g", infinite: str = "none") -> str:
     return f"{value} [{low}, {high}]"
 
 
-def _walked(runs: Sequence[Run]) -> str:
-    return show(proportion(sum(math.isfinite(run.first_walk) for run in runs), len(runs)), ".0%")
+def _succeeded(runs: Sequence[Run]) -> str:
+    return show(proportion(sum(math.isfinite(run.first_success) for run in runs), len(runs)), ".0%")
 
 
-def _first_walk(runs: Sequence[Run], share: float) -> str:
-    return show(quantile([run.first_walk for run in runs], share), ".0f", f">{runs[0].trials}")
+def _first_success(runs: Sequence[Run], share: float) -> str:
+    return show(quantile([run.first_success for run in runs], share), ".0f", f">{runs[0].trials}")
 
 
 def _gain(runs: Sequence[Run], reference: Sequence[Run]) -> str:
-    theirs, cap = {run.seed: run.first_walk for run in reference}, min(runs[0].trials, reference[0].trials) + 1
-    gains = [min(theirs[run.seed], cap) - min(run.first_walk, cap) for run in runs if run.seed in theirs]
+    theirs, cap = {run.seed: run.first_success for run in reference}, min(runs[0].trials, reference[0].trials) + 1
+    gains = [min(theirs[run.seed], cap) - min(run.first_success, cap) for run in runs if run.seed in theirs]
     return show(mean(gains), "+.1f") if gains and runs is not reference else ""
 
 
@@ -85,7 +85,7 @@ _WHOLE_RUN_COLUMNS: dict[str, Callable[[Sequence[Run]], str]] = {
 
 
 def _whole(runs: Sequence[Run]) -> bool:
-    return not any(run.stopped_at_walk for run in runs)
+    return not any(run.stopped_at_success for run in runs)
 
 
 def _of_whole_runs(cell: Callable[[Sequence[Run]], str]) -> Callable[[Sequence[Run]], str]:

@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from bo_tuner.core import SearchSpace, SimulationTable
 from bo_tuner.optimize.strategy import Observation
-from bo_tuner.rollouts.rehearsal import TrialRunner
-from bo_tuner.spec.space import SearchSpace
-from bo_tuner.spec.table import SimulationTable
+from bo_tuner.simulation.simulator import TrialRunner
 
 
 class Task(ABC):

@@ -1,1 +1,1 @@
-"""The bo-tuner command."""
+"""The bo-tuner command, `app.main`."""

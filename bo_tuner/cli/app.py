@@ -4,9 +4,10 @@ import sys
 
 import typer
 
-from bo_tuner.cli import analysing, benchmarking, checking, records, robot_side, simulating, tuning
-from bo_tuner.spec.console import show_log, warn
-from bo_tuner.spec.errors import BoTunerError, exit_code, missing_module
+from bo_tuner.cli import analysis, bench, check, records, robot_side, run, simulation
+from bo_tuner.core import BoTunerError
+from bo_tuner.core.errors import exit_code, missing_module
+from bo_tuner.system.console import show_log, warn
 
 app = typer.Typer(
     help="Tune a robot's controller by Bayesian optimisation.",
@@ -14,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (checking, simulating, tuning, records, analysing, benchmarking, robot_side):
+for group in (check, simulation, run, records, analysis, bench, robot_side):
     app.add_typer(group.commands)
 
 

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError
+from bo_tuner.config import StudyConfig
+from bo_tuner.core import InputError
 
 
 class Format(StrEnum):
@@ -54,7 +54,7 @@ def overrides(
 
 
 def _load(study: StudyName, **options: Any) -> StudyConfig:
-    from bo_tuner.study.resolving import load_study
+    from bo_tuner.study.preflight import load_study
 
     return load_study(study, overrides(**options))
 

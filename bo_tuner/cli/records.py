@@ -6,16 +6,16 @@ from typing import Annotated
 import typer
 
 from bo_tuner.cli.options import Folder, Format, Out, OutputFormat, Sets, StudyName
-from bo_tuner.spec.console import log
-from bo_tuner.spec.errors import BoTunerError, InputError
-from bo_tuner.spec.trial import CORRECTED
-from bo_tuner.study.listing import format_trials, short, trial_line
+from bo_tuner.core import BoTunerError, InputError
+from bo_tuner.core.trial import CORRECTED
 from bo_tuner.study.store import StoredStudy, read_study
+from bo_tuner.study.trial_table import format_trials, short, trial_line
+from bo_tuner.system import log
 
 commands = typer.Typer()
 
 
-class NoWalkError(InputError):
+class NoSuccessError(InputError):
     """There is nothing to recommend."""
 
 
@@ -30,7 +30,7 @@ def best(folder: Folder) -> None:
     """Print the recommended parameters as a ROS 2 parameter file."""
     try:
         print_best(read_study(folder))
-    except NoWalkError as error:
+    except NoSuccessError as error:
         raise BoTunerError(f"{folder}: {error}") from None
 
 
@@ -40,7 +40,7 @@ def print_best(stored: StoredStudy) -> None:
 
     found = best_trial(stored.config.space, stored.trials)
     if found is None:
-        raise NoWalkError("no trial within the bounds has ended without a fall, so there is nothing to recommend")
+        raise NoSuccessError("no trial within the bounds has ended without a fall, so there is nothing to recommend")
     trial, expected = found
     text = parameter_file(stored, trial)
     repeats = [other for other in stored.trials if other.state == "done" and other.parameters == trial.parameters]
@@ -94,8 +94,8 @@ def carry(
     sets: Sets = None,
 ) -> None:
     """Start a study with another's trials. Their costs are taken as they are; `replay --into` measures anew."""
-    from bo_tuner.study.carrying import carry_trials
-    from bo_tuner.study.resolving import load_study
+    from bo_tuner.study.carry import carry_trials
+    from bo_tuner.study.preflight import load_study
 
     old = read_study(folder)
     config = load_study(study_name, sets or [])

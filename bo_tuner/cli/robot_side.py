@@ -3,11 +3,11 @@
 import typer
 
 from bo_tuner.cli.options import Namespace, takes_study
+from bo_tuner.config import StudyConfig
+from bo_tuner.config.node_parameters import NAMESPACE
+from bo_tuner.core import InputError
 from bo_tuner.ros.environment import require_ros
-from bo_tuner.spec.assignment import NAMESPACE
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.console import log
-from bo_tuner.spec.errors import InputError
+from bo_tuner.system import log
 
 commands = typer.Typer()
 
@@ -16,7 +16,7 @@ commands = typer.Typer()
 def guard(namespace: Namespace = NAMESPACE) -> None:
     """Run the guard alone, on the robot, for `run --remote-guard`."""
     require_ros()
-    from bo_tuner.ros.guard import serve
+    from bo_tuner.ros.nodes.guard import serve
     from bo_tuner.ros.runtime import run_node
 
     log.info("Guarding whatever study runs in %s.", namespace)
@@ -27,7 +27,7 @@ def guard(namespace: Namespace = NAMESPACE) -> None:
 def restore() -> None:
     """Stop the robot and give its nodes their parameters back, after the tuner and its guard were both killed."""
     require_ros()
-    from bo_tuner.ros.inspecting import restore_nodes
+    from bo_tuner.ros.init_and_restore import restore_nodes
 
     nodes = restore_nodes()
     print(f"Stopped and restored: {', '.join(nodes)}" if nodes else "Nothing to restore in this ROS domain.")
@@ -38,8 +38,8 @@ def restore() -> None:
 def stand_in(config: StudyConfig, namespace: Namespace = NAMESPACE) -> None:
     """Run a simulated robot in real time, as a driver for `--backend hardware`."""
     require_ros()
+    from bo_tuner.ros.nodes.stand_in import serve
     from bo_tuner.ros.runtime import run_node
-    from bo_tuner.ros.stand_in import serve
 
     if config.robot is None:
         raise InputError(f"{config.source.label}: a stand-in needs a robot section")

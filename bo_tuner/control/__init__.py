@@ -1,1 +1,1 @@
-"""Policies, muscles and inverse dynamics."""
+"""Running a policy: its interface (`policy.Policy`), the controller, its fail-safe, and muscles."""

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bo_tuner.control.policies import load_policy
 from bo_tuner.control.policy import Body, Policy, PolicyState
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.records import bind
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array
+from bo_tuner.system.jit import bind
 
 
 class Controller:
-    """States follow `robot.joints`, and torques `robot.motors`. Torques stay within the URDF's effort limits."""
+    """States follow `robot.joints`, and torques `robot.motors`. Torques stay within the URDF's effort limits.
+
+    It compiles when it is made, so its first tick is as quick as any.
+    """
 
     def __init__(self, policy: Policy, robot: Body) -> None:
         self.defaults = {name: float(value) for name, value in policy.defaults.items()}
@@ -50,8 +51,3 @@ class Controller:
 
     def _limited(self, torques: Array) -> Array:
         return np.asarray(np.minimum(np.maximum(torques, self._lowest), self._highest))
-
-
-def make_controller(config: StudyConfig, robot: Body) -> Controller:
-    """It is compiled by the time this returns, so its first tick is as quick as any."""
-    return Controller(load_policy(config, robot), robot)

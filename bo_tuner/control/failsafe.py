@@ -7,7 +7,7 @@ import numpy as np
 
 from bo_tuner.control.controller import Controller
 from bo_tuner.control.policy import Body
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array
 
 STALE_AFTER = 0.05  # s without a new joint state
 MANAGER_SILENCE = 0.15  # s without a target

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bo_tuner.spec.compiled import per_tick
-from bo_tuner.spec.records import Record, numbers
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array
+from bo_tuner.system.jit import Record, numbers, per_tick
 
 REST = 0.01  # the least stimulation
 ACTIVATION_TIME = 0.01  # s

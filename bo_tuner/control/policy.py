@@ -6,9 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bo_tuner.spec.errors import InputError, suggest
-from bo_tuner.spec.records import Record, new_record
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array, InputError, suggest
+from bo_tuner.system.jit import Record, new_record
 
 Tick = Callable[[Record, Record, Record, Array], None]  # (gains, memory, sensed, torques)
 

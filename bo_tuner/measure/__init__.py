@@ -1,1 +1,1 @@
-"""From a trace to steps, falls, features and costs."""
+"""From a trace to an outcome: `scorer.Scorer`. `monitor.Monitor` says when a running trial has ended."""

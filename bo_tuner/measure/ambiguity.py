@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bo_tuner.core import Array, Outcome, Signal, Trace
 from bo_tuner.measure.scorer import CostError
-from bo_tuner.spec.trace import Array, Signal, Trace
-from bo_tuner.spec.trial import Outcome
 
 COST_TOLERANCE = 0.02
 REST = 0.5  # s before a moment that show how a signal varies at rest

@@ -3,7 +3,7 @@
 import math
 from typing import TypeVar
 
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array
 
 Angle = TypeVar("Angle", float, Array)
 

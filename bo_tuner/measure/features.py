@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from bo_tuner.config import ScoringSection
+from bo_tuner.core import Array, Signal, Trace
+from bo_tuner.core.table import DUTY_FACTORS, GAIT_SCORE
 from bo_tuner.measure.windows import mean, mean_over, peak_over, signals_between, slice_means, value_at
-from bo_tuner.spec.compiled import compiled
-from bo_tuner.spec.scoring_section import ScoringSection
-from bo_tuner.spec.table import DUTY_FACTORS, GAIT_SCORE
-from bo_tuner.spec.trace import Array, Signal, Trace
+from bo_tuner.system.jit import compiled
 
 # The thresholds of the determinants of gait, as in the first author's code for the paper.
 CLEARANCE = 0.10  # m

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array, InputError
 
 
 class JointOrder:

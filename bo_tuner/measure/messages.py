@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from bo_tuner.spec.errors import InputError, suggest
-from bo_tuner.spec.scoring_section import ScoringSection
+from bo_tuner.config import ScoringSection
+from bo_tuner.core import InputError, suggest
 
 Reader = Callable[[Any], float]
 

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from bo_tuner.measure.referee import Referee
+from bo_tuner.config import ScoringSection
+from bo_tuner.core import Array, Signal, Trace
+from bo_tuner.measure.monitor import Monitor
 from bo_tuner.measure.windows import mean, plain, signals_between, value_at
-from bo_tuner.spec.compiled import compiled
-from bo_tuner.spec.scoring_section import ScoringSection
-from bo_tuner.spec.trace import Array, Signal, Trace
+from bo_tuner.system.jit import compiled
 
 SHORTEST_DISTANCE = 0.01  # m; keeps the cost of transport finite on the spot
 
 
-def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: float) -> dict[str, float]:
+def trial_metrics(trace: Trace, rules: ScoringSection, monitor: Monitor, end: float) -> dict[str, float]:
     start = min(rules.settle, end)
     duration = end - start
     measured = signals_between(trace, ("x", "speed", "power_per_weight", "saturated"), start, end)
-    touchdowns = referee.touchdowns[(referee.touchdowns > start) & (referee.touchdowns <= end)]
+    touchdowns = monitor.touchdowns[(monitor.touchdowns > start) & (monitor.touchdowns <= end)]
     metrics = {"duration": duration}
     if rules.steps:
         metrics["steps"] = len(touchdowns)
@@ -25,16 +25,16 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
     elif "speed" in measured:
         metrics["distance"] = mean(measured["speed"].values) * duration
     if "distance" in metrics and rules.reverses:
-        metrics["distance"] = _distance_as_asked(trace, referee, end)
+        metrics["distance"] = _distance_as_asked(trace, monitor, end)
     if "distance" in metrics:
         metrics["mean_speed"] = metrics["distance"] / duration if duration > 0 else 0.0
     if rules.speed is not None:
-        metrics["mean_target"] = referee.target_distance(end) / duration if duration > 0 else referee.target_speed
+        metrics["mean_target"] = monitor.target_distance(end) / duration if duration > 0 else monitor.target_speed
         if len(touchdowns) and "x" in measured:
-            metrics["speed_error"] = _step_speed_error(*x, float(start), touchdowns, referee.targets(touchdowns))
+            metrics["speed_error"] = _step_speed_error(*x, float(start), touchdowns, monitor.targets(touchdowns))
         elif "speed" in measured:
             time, speeds = measured["speed"]
-            metrics["speed_error"] = np.sqrt(mean((speeds - referee.targets(time)) ** 2))
+            metrics["speed_error"] = np.sqrt(mean((speeds - monitor.targets(time)) ** 2))
     if "power_per_weight" in measured and "distance" in metrics:
         work = mean(measured["power_per_weight"].values) * duration
         metrics["cost_of_transport"] = work / max(abs(metrics["distance"]), SHORTEST_DISTANCE)
@@ -43,14 +43,14 @@ def trial_metrics(trace: Trace, rules: ScoringSection, referee: Referee, end: fl
     return {name: float(value) for name, value in metrics.items()}
 
 
-def _distance_as_asked(trace: Trace, referee: Referee, end: float) -> float:
+def _distance_as_asked(trace: Trace, monitor: Monitor, end: float) -> float:
     """With each leg counted in its own direction, or going out and back would be the same as standing still."""
     if "x" in trace and len(trace["x"].time):
         x = trace["x"]
     else:
         time, speeds = trace["speed"]
         x = Signal(time, np.cumsum(speeds * np.diff(time, prepend=time[0])))
-    return sum(np.sign(speed) * np.diff(x.at([start, stop]))[0] for speed, start, stop in referee.legs(end))
+    return sum(np.sign(speed) * np.diff(x.at([start, stop]))[0] for speed, start, stop in monitor.legs(end))
 
 
 @compiled

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bo_tuner.core import Array, Signal, Trace
 from bo_tuner.measure.angles import wrapped
-from bo_tuner.spec.trace import Array, Signal, Trace
 
 WINDOW = 0.5  # s over which a pose gives a velocity, so that noise and a gait's sway average out
 TURN_RADIUS = 1.0  # m; turning at 1 rad/s is as far off as a speed error of 1 m/s

@@ -6,19 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from bo_tuner.config import RmsError, StudyConfig
+from bo_tuner.core import InputError, Outcome, Trace, suggest
 from bo_tuner.measure import costs
 from bo_tuner.measure.features import features
 from bo_tuner.measure.metrics import trial_metrics
+from bo_tuner.measure.monitor import Monitor
+from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.measure.odometry import Course
-from bo_tuner.measure.referee import Referee
 from bo_tuner.measure.rms_error import rms_error
-from bo_tuner.measure.watch import signal_limits
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError, suggest
-from bo_tuner.spec.plugins import load_plugin
-from bo_tuner.spec.scoring_section import RmsError
-from bo_tuner.spec.trace import Trace
-from bo_tuner.spec.trial import Outcome
+from bo_tuner.system import load_plugin
 
 LEAST_SHARE_OF_DISTANCE = 0.5
 SHORTEST_JUDGED_DISTANCE = 0.2  # m; a profile that asks for less is about staying put
@@ -60,8 +57,8 @@ class Scorer:
         if isinstance(rules.speed, list) and any(segment.steps for segment in rules.speed) and not rules.steps:
             raise InputError(f"{self._label}: trial.speed: a profile in steps needs trial.steps.contacts")
 
-    def referee(self, signal_names: Collection[str], cut_off: float = math.inf) -> Referee:
-        return Referee(self.rules, list(signal_names), cut_off)
+    def monitor(self, signal_names: Collection[str], cut_off: float = math.inf) -> Monitor:
+        return Monitor(self.rules, list(signal_names), cut_off)
 
     def measure(self, trace: Trace, *, end: float | None = None, fall: str = "", cut_off: float = math.inf) -> Outcome:
         """Score a trace, which covers `end` seconds (by default, up to its last sample).
@@ -71,22 +68,22 @@ class Scorer:
         """
         if end is None:
             end = max((float(signal.time[-1]) for signal in trace.values() if len(signal.time)), default=0.0)
-        referee = self.referee(trace, cut_off)
-        referee.feed(trace, end)
-        if referee.ended:
-            end, fall = referee.end, referee.fall or fall
+        monitor = self.monitor(trace, cut_off)
+        monitor.feed(trace, end)
+        if monitor.ended:
+            end, fall = monitor.end, monitor.fall or fall
         course = Course.of(trace) if self.rules.odometry and "x" not in self.rules.signals else None
         travelled = self._along(course, trace) if course else trace
-        metrics = features(travelled, self.rules, referee.touchdowns, end, self._feature_window)
-        metrics |= trial_metrics(travelled, self.rules, referee, end)
+        metrics = features(travelled, self.rules, monitor.touchdowns, end, self._feature_window)
+        metrics |= trial_metrics(travelled, self.rules, monitor, end)
         start = min(self.rules.settle, end)
         if course and not fall:
             self._check_twist(course, trace, start, end)
         if course and "speed_error" in metrics and not self._ends_by_goal:
             metrics["speed_error"] = math.hypot(metrics["speed_error"], course.off_course(start, end))
-        if not fall and referee.ended and end < cut_off:
+        if not fall and monitor.ended and end < cut_off:
             aside = abs(float(np.diff(course.sideways.at([start, end]))[0])) if course else 0.0
-            fall = self._shortfall(metrics, referee, end, aside)
+            fall = self._shortfall(metrics, monitor, end, aside)
         return self.score(trace, metrics, fall, end)
 
     def score(self, trace: Trace, metrics: dict[str, float], fall: str, end: float) -> Outcome:
@@ -123,11 +120,11 @@ class Scorer:
         if is_scored and is_twist and (problem := course.twist_problem(trace["speed"], start, end)):
             raise CostError(f"{self._label}: trial.odometry: {problem}. Mend it, or name trial.signals.speed")
 
-    def _shortfall(self, metrics: Mapping[str, float], referee: Referee, end: float, aside: float) -> str:
+    def _shortfall(self, metrics: Mapping[str, float], monitor: Monitor, end: float, aside: float) -> str:
         """Marching on the spot, or too slowly to finish, must not score as a walk. Going `aside` is only poor."""
-        if not referee.profile_finished:
+        if not monitor.profile_finished:
             return f"stalled: took only {metrics['steps']:.0f} of the profile's steps in {end:g} s"
-        asked = referee.target_distance(end)
+        asked = monitor.target_distance(end)
         covered = metrics.get("distance", asked)
         if (
             abs(asked) >= SHORTEST_JUDGED_DISTANCE

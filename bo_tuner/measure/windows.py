@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bo_tuner.spec.compiled import compiled
-from bo_tuner.spec.trace import Array, Signal, Trace
+from bo_tuner.core import Array, Signal, Trace
+from bo_tuner.system.jit import compiled
 
 
 def plain(array: Array) -> Array:

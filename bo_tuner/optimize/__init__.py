@@ -1,1 +1,1 @@
-"""Strategies, kernels and feature networks."""
+"""Strategies, which propose trials: `registry.make_strategy`. `strategy` and `kernels` are for users too."""

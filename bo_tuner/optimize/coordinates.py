@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from bo_tuner.spec.space import SearchSpace
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array, SearchSpace
 
 UNIT_VARIANCE = 12**0.5  # the factor that gives uniform coordinates a variance of 1
 CHOICE_DISTANCE = 0.7  # between any two choices, where the range of a number is 1

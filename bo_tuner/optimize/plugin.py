@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bo_tuner.core import Array, InputError
 from bo_tuner.optimize.strategy import Observation, Problem, Proposal
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.trace import Array
 
 ROUNDING = 1e-9
 

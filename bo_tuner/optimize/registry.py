@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from bo_tuner.config import StudyConfig
+from bo_tuner.core import InputError, SimulationTable, suggest
+from bo_tuner.core.table import DUTY_FACTORS, GAIT_SCORE
 from bo_tuner.optimize.plugin import PluginStrategy
 from bo_tuner.optimize.strategy import Problem, Strategy
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError, suggest
-from bo_tuner.spec.plugins import load_plugin
-from bo_tuner.spec.table import DUTY_FACTORS, GAIT_SCORE, SimulationTable
+from bo_tuner.system import load_plugin
 
 KEY = "optimizer.strategy"
 
@@ -36,22 +36,22 @@ _SUMMARIES = Needs("required", summaries=True)
 _MAP = Needs("required", full_length=True, cost=True, gait=DUTY_FACTORS)
 
 STRATEGIES = {
-    "auto": Entry("auto:Auto", Needs("optional")),
-    "se": Entry("paper.plain:SquaredExponential"),
-    "dog": Entry("paper.informed:GaitScore", _GAIT),
-    "dog_adjusted": Entry("paper.informed:GaitScore", _GAIT, (("adjustment", "append"),)),
-    "dog_adjusted_v2": Entry("paper.informed:GaitScore", _GAIT, (("adjustment", "subtract"),)),
-    "trajnn": Entry("paper.informed:Trajectory", _SUMMARIES),
-    "trajnn_adjusted": Entry("paper.informed:Trajectory", _SUMMARIES, (("adjustment", "append"),)),
-    "cost_prior": Entry("paper.cost_prior:CostPrior", Needs("required", full_length=True, cost=True)),
-    "ite": Entry("paper.ite:TrialAndError", _MAP),
-    "ite_kernel_only": Entry("paper.ite:TrialAndError", _MAP, (("cost_prior", False),)),
-    "sim_ranking": Entry("designs:SimulatorRanking", Needs("required", cost=True)),
-    "matern_lcb": Entry("paper.crebolder:MaternLcb"),
-    "cmaes": Entry("evolution:CmaEs"),
-    "hybrid": Entry("paper.crebolder:Hybrid"),
-    "lhs": Entry("designs:LatinHypercube"),
-    "random": Entry("designs:Random"),
+    "auto": Entry("auto.strategy:Auto", Needs("optional")),
+    "se": Entry("baselines.squared_exponential:SquaredExponential"),
+    "dog": Entry("baselines.informed:GaitScore", _GAIT),
+    "dog_adjusted": Entry("baselines.informed:GaitScore", _GAIT, (("adjustment", "append"),)),
+    "dog_adjusted_v2": Entry("baselines.informed:GaitScore", _GAIT, (("adjustment", "subtract"),)),
+    "trajnn": Entry("baselines.informed:Trajectory", _SUMMARIES),
+    "trajnn_adjusted": Entry("baselines.informed:Trajectory", _SUMMARIES, (("adjustment", "append"),)),
+    "cost_prior": Entry("baselines.cost_prior:CostPrior", Needs("required", full_length=True, cost=True)),
+    "ite": Entry("baselines.ite:TrialAndError", _MAP),
+    "ite_kernel_only": Entry("baselines.ite:TrialAndError", _MAP, (("cost_prior", False),)),
+    "sim_ranking": Entry("baselines.designs:SimulatorRanking", Needs("required", cost=True)),
+    "matern_lcb": Entry("baselines.crebolder:MaternLcb"),
+    "cmaes": Entry("baselines.cma_es:CmaEs"),
+    "hybrid": Entry("baselines.crebolder:Hybrid"),
+    "lhs": Entry("baselines.designs:LatinHypercube"),
+    "random": Entry("baselines.designs:Random"),
 }
 
 

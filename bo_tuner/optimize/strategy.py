@@ -7,10 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bo_tuner.spec.space import SearchSpace
-from bo_tuner.spec.table import SimulationTable
-from bo_tuner.spec.trace import Array
-from bo_tuner.spec.trial import Prediction
+from bo_tuner.core import Array, Prediction, SearchSpace, SimulationTable
 
 
 @dataclass(frozen=True)

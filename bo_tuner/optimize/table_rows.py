@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bo_tuner.core import Array, SimulationTable
 from bo_tuner.optimize.strategy import Observation
-from bo_tuner.spec.table import SimulationTable
-from bo_tuner.spec.trace import Array
 
 CELLS = 64
 ROUNDING = 1e-11

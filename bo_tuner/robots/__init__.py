@@ -1,1 +1,1 @@
-"""Robot models, their fidelities and their plants."""
+"""The robot interface (`robot.Robot`), its plants, and the two bipeds. `registry` finds them by name."""

@@ -9,11 +9,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from bo_tuner.core import InputError
 from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.rig import GRAVITY, GROUND_FRICTION, Rig
 from bo_tuner.robots.robot import Robot
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.records import TICK
+from bo_tuner.system.jit import TICK
 
 TOUCH_ZONE = 10.0  # m; takes in every contact of its link
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bo_tuner.core import Array
 from bo_tuner.robots.rig import Rig, add_noise, delay_torques, diverged
 from bo_tuner.robots.robot import Robot
-from bo_tuner.spec.records import bind
-from bo_tuner.spec.trace import Array
+from bo_tuner.system.jit import bind
 
 
 class Plant(ABC):

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bo_tuner.core import Array
 from bo_tuner.robots.terrain import Tile
 from bo_tuner.robots.urdf import Urdf
-from bo_tuner.spec.compiled import per_tick
-from bo_tuner.spec.records import Record, new_record
-from bo_tuner.spec.trace import Array
+from bo_tuner.system.jit import Record, new_record, per_tick
 
 GROUND_FRICTION = 0.9
 LARGEST_STATE = 1e6

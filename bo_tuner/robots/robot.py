@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from bo_tuner.config import DisturbSection, FallSection, StepsSection
+from bo_tuner.core import Array
 from bo_tuner.robots.rig import Rig, direct_rig
 from bo_tuner.robots.terrain import rough_ground
 from bo_tuner.robots.urdf import Urdf
-from bo_tuner.spec.records import TICK, Record, bind, new_record
-from bo_tuner.spec.robot_section import DisturbSection
-from bo_tuner.spec.scoring_section import FallSection, StepsSection
-from bo_tuner.spec.trace import Array
+from bo_tuner.system.jit import TICK, Record, bind, new_record
 
 READINGS = ("position", "velocity", "effort")
 

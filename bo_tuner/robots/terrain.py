@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array
 
 TILE = 1.0  # m along the path
 FLAT_STRAIGHT = 10.0  # m of level ground before the first step

@@ -8,8 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from bo_tuner.spec.errors import InputError, suggest
-from bo_tuner.spec.trace import Array
+from bo_tuner.core import Array, InputError, suggest
 
 
 class Urdf:

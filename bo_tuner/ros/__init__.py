@@ -1,1 +1,1 @@
-"""The ROS 2 nodes: wiring between messages and plain objects."""
+"""All that imports rclpy. `launcher.run_nodes` starts the `nodes`, and the rest is what they share."""

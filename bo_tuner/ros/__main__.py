@@ -3,4 +3,4 @@
 import importlib
 import sys
 
-importlib.import_module(f"bo_tuner.ros.{sys.argv.pop(1)}").main()
+importlib.import_module(f"bo_tuner.ros.nodes.{sys.argv.pop(1)}").main()

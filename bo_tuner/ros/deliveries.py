@@ -12,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from bo_tuner.ros.spinner import Caller, Inbox
 from bo_tuner.supervise.link import Answer, GoalEnd
-from bo_tuner.supervise.rig import RigError
+from bo_tuner.supervise.orders import RigError
 
 OUR_LISTENERS = ("trial_manager", "recorder", "dashboard", "check")
 LATCHED_FOR = 0.5  # s; a latched command must not set a node going when it restarts

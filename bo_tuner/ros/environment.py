@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from bo_tuner.spec.errors import BoTunerError, InputError
+from bo_tuner.core import BoTunerError, InputError
 
 # Their DDS ports lie above Linux's ephemeral ones, and people seldom pick them.
 PRIVATE_DOMAINS = range(215, 232)

@@ -9,6 +9,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
+from bo_tuner.config import StudyConfig
+from bo_tuner.config.backend import state_topic
+from bo_tuner.core import InputError
 from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.measure.messages import AbsentError, Reader, header_stamp
 from bo_tuner.robots.registry import load_robot
@@ -19,9 +22,6 @@ from bo_tuner.ros.link import nearest
 from bo_tuner.ros.messages import nanoseconds
 from bo_tuner.ros.runtime import ANY_PUBLISHER, LOSSLESS
 from bo_tuner.ros.spinner import Inbox, Received
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.topics import state_topic
 from bo_tuner.supervise.signals import Signals
 from bo_tuner.supervise.tasks import SECOND
 from bo_tuner.supervise.timeline import JUMP

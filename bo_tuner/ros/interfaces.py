@@ -6,7 +6,7 @@ from typing import Any
 
 from rosidl_parser import definition
 
-from bo_tuner.spec.errors import InputError, suggest
+from bo_tuner.core import InputError, suggest
 
 _INTEGER_BITS = {f"{sign}int{bits}": (sign, bits) for sign in ("", "u") for bits in (8, 16, 32, 64)}
 

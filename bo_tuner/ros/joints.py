@@ -8,12 +8,10 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from bo_tuner.config import Step, StudyConfig
+from bo_tuner.config.backend import command_topic
+from bo_tuner.core import Array, InputError
 from bo_tuner.measure.joint_order import JointOrder
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.step_section import Step
-from bo_tuner.spec.topics import command_topic
-from bo_tuner.spec.trace import Array
 
 TICK = 1_000_000  # ns
 

@@ -14,8 +14,8 @@ from rclpy.parameter import Parameter, parameter_value_to_python
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from std_srvs.srv import Trigger
 
-from bo_tuner.spec import wire
-from bo_tuner.spec.trace import Trace
+from bo_tuner.core import Trace
+from bo_tuner.protocol import wire
 
 Answer = tuple[bool, str]
 

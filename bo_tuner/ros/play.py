@@ -8,17 +8,17 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 
-from bo_tuner.analysis.bags.messages import Message
-from bo_tuner.analysis.playback import PREFIX, timeline
-from bo_tuner.analysis.recorded import RecordedTrial, Records
-from bo_tuner.analysis.sketch import SECOND
-from bo_tuner.analysis.topics import trace_chunk
+from bo_tuner.core import InputError
+from bo_tuner.recording.bags.messages import Message
+from bo_tuner.recording.playback import PREFIX, timeline
+from bo_tuner.recording.recorded_trials import RecordedTrial, Records
+from bo_tuner.recording.sketch import SECOND
+from bo_tuner.recording.topics import trace_chunk
 from bo_tuner.ros.interfaces import import_type
 from bo_tuner.ros.messages import stamp
 from bo_tuner.ros.runtime import ros_node
-from bo_tuner.spec.console import log
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.lifetime import Lifetime
+from bo_tuner.system import log
+from bo_tuner.system.lifetime import Lifetime
 
 DISCOVERY = 3.0  # s for viewers to find the topics
 LINGER = 0.5  # s for the last messages to arrive

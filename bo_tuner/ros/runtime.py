@@ -17,14 +17,15 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
+from bo_tuner.config.node_parameters import NAMESPACE
+from bo_tuner.core import BoTunerError, InputError
+from bo_tuner.core.errors import exit_code, missing_module
 from bo_tuner.ros.environment import is_simulated
 from bo_tuner.ros.spinner import Spinner
 from bo_tuner.ros.transport import robot_transport
-from bo_tuner.spec.assignment import NAMESPACE
-from bo_tuner.spec.console import show_log, warn
-from bo_tuner.spec.errors import BoTunerError, InputError, exit_code, missing_module
-from bo_tuner.spec.lifetime import Lifetime
-from bo_tuner.spec.relay import relayed_output
+from bo_tuner.system.console import show_log, warn
+from bo_tuner.system.lifetime import Lifetime
+from bo_tuner.system.output_relay import relayed_output
 
 STREAMING_NODES = ("controller", "stand_in")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -14,12 +14,12 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParametersAtomically
 
+from bo_tuner.protocol import wire
+from bo_tuner.protocol.wire import STOP_PATIENCE, USE_HARDWARE_STOP
 from bo_tuner.ros.messages import named_request
 from bo_tuner.ros.runtime import LATCHED, ros_node
 from bo_tuner.ros.spinner import Caller, Spinner
-from bo_tuner.spec import wire
-from bo_tuner.spec.console import log
-from bo_tuner.spec.wire import STOP_PATIENCE, USE_HARDWARE_STOP
+from bo_tuner.system import log
 
 KEYS = {"s": "start", "d": "discard", "k": "skip", "f": "fall"}
 HELP = "Keys: s start, SPACE stop, d discard, k skip, q quit."

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bo_tuner.spec.errors import InputError
+from bo_tuner.core import InputError
 
 TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
 UDP_ONLY = "UDPv4?sockets_size=4MB"  # or as large a buffer as the kernel allows

@@ -1,1 +1,1 @@
-"""Ask and tell, the store, and rehearsal."""
+"""Ask and tell (`study.Study`), the store, and rehearsal."""

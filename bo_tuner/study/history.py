@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bo_tuner.core import SearchSpace, Trial
 from bo_tuner.optimize.strategy import Observation
-from bo_tuner.spec.space import SearchSpace
-from bo_tuner.spec.trial import Trial
 
 if TYPE_CHECKING:
-    from bo_tuner.optimize.surrogate import Recommendation
+    from bo_tuner.optimize.gp.surrogate import Recommendation
 
-FEWEST_WALKS_TO_COMPARE = 6
+FEWEST_SUCCESSES_TO_COMPARE = 6
 SMALLEST_RELATIVE_SPREAD = 1e-3
 
 
@@ -29,9 +28,9 @@ def observations(space: SearchSpace, trials: Sequence[Trial]) -> list[Observatio
 def best_trial(space: SearchSpace, trials: Sequence[Trial]) -> "tuple[Trial, Recommendation] | None":
     """Never a fall, and never outside today's bounds, which the user may have narrowed for safety."""
     allowed = [trial for trial in learnable(space, trials) if not space.outside(trial.parameters)]
-    if not any(trial.walked for trial in allowed):
+    if not any(trial.succeeded for trial in allowed):
         return None
-    from bo_tuner.optimize.surrogate import recommend
+    from bo_tuner.optimize.gp.surrogate import recommend
 
     recommendation = recommend(space, observations(space, allowed))
     return None if recommendation is None else (allowed[recommendation.index], recommendation)
@@ -45,9 +44,9 @@ def costs_ignore_parameters(space: SearchSpace, trials: Sequence[Trial]) -> bool
     done = learnable(space, trials)
     by_point: dict[bytes, list[float]] = {}
     for trial in done:
-        if trial.walked and trial.cost is not None:
+        if trial.succeeded and trial.cost is not None:
             by_point.setdefault(space.encode(trial.parameters).tobytes(), []).append(trial.cost)
-    if len(by_point) < FEWEST_WALKS_TO_COMPARE or any(trial.fell for trial in done):
+    if len(by_point) < FEWEST_SUCCESSES_TO_COMPARE or any(trial.fell for trial in done):
         return False
     costs = np.concatenate(list(by_point.values()))
     if np.ptp(costs) <= SMALLEST_RELATIVE_SPREAD * np.abs(costs).max():

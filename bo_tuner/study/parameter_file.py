@@ -1,17 +1,12 @@
 """A trial's parameters as a ROS 2 parameter file."""
 
-import json
-import re
 from typing import Any
 
-from bo_tuner.spec.assignment import NodeValues, assign, assignments
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.parameter_section import Place
-from bo_tuner.spec.trial import Trial
+from bo_tuner.config.node_parameters import NodeValues, assign, assignments
+from bo_tuner.config.parameter_section import Place
+from bo_tuner.config.ros_yaml import yaml_key, yaml_value
+from bo_tuner.core import InputError, Trial
 from bo_tuner.study.store import StoredStudy
-
-# ROS reads YAML 1.1, in which these words are not text.
-_KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 def parameter_file(stored: StoredStudy, trial: Trial) -> str:
@@ -52,16 +47,3 @@ def _whole_values(places: dict[Place, Any]) -> dict[str, Any]:
 def _unmixed(value: Any) -> Any:
     mixed = isinstance(value, list) and {type(item) for item in value} == {int, float}
     return [float(item) for item in value] if mixed else value
-
-
-def yaml_key(name: str) -> str:
-    plain = re.fullmatch(r"[A-Za-z_/][\w./*]*", name, re.ASCII) and name.lower() not in _KEYWORDS
-    return name if plain else yaml_value(name)
-
-
-def yaml_value(value: Any) -> str:
-    """Reads back with the same value and type in YAML 1.1, whose floats need a point, and in 1.2."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(yaml_value, value))}]"
-    text = json.dumps(value, ensure_ascii=False)
-    return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bo_tuner.core import Array, SimulationTable, Trial
+from bo_tuner.optimize.proposal_context import step_limits
 from bo_tuner.optimize.registry import make_strategy
-from bo_tuner.optimize.situation import step_limits
 from bo_tuner.optimize.strategy import Problem, Strategy
-from bo_tuner.spec.table import SimulationTable
-from bo_tuner.spec.trace import Array
-from bo_tuner.spec.trial import Trial
 from bo_tuner.study.history import observations
-from bo_tuner.study.resolving import table_for
+from bo_tuner.study.preflight import table_for
 from bo_tuner.study.store import EXTRA_ORIGINS, StoredStudy
 
 

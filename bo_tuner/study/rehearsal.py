@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from bo_tuner.rollouts.rehearsal import trial_runner
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.trial import Trial
-from bo_tuner.spec.wire import Result
+from bo_tuner.config import StudyConfig
+from bo_tuner.core import InputError, Trial
+from bo_tuner.protocol.wire import Result
+from bo_tuner.simulation.simulator import trial_runner
 from bo_tuner.study.study import Study
 
 

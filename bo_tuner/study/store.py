@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner import __version__
-from bo_tuner.spec.assignment import NodeValues
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import BoTunerError, InputError
-from bo_tuner.spec.folders import HeldFolder, lock, write_durably
-from bo_tuner.spec.trial import Outcome, Parameters, Prediction, Trial
+from bo_tuner.config import StudyConfig
+from bo_tuner.config.node_parameters import NodeValues
+from bo_tuner.core import BoTunerError, InputError, Outcome, Parameters, Prediction, Trial
+from bo_tuner.system import HeldFolder, lock, write_durably
 
 STORE_FORMAT = 1
 STORE_FILE = "study.sqlite"

@@ -9,18 +9,18 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.folders import InUseError
-from bo_tuner.spec.limits import MAX_NOTE_CHARACTERS
-from bo_tuner.spec.outbox import Outbox
-from bo_tuner.spec.trial import CORRECTED, Outcome, Trial
-from bo_tuner.spec.wire import Result
+from bo_tuner.config import StudyConfig
+from bo_tuner.config.limits import MAX_NOTE_CHARACTERS
+from bo_tuner.core import InputError, Outcome, Trial
+from bo_tuner.core.trial import CORRECTED
+from bo_tuner.protocol.outbox import Outbox
+from bo_tuner.protocol.wire import Result
+from bo_tuner.study.comparability import changes, meaning_of, stored_meaning
 from bo_tuner.study.history import best_trial
-from bo_tuner.study.meaning import changes, meaning_of, stored_meaning
+from bo_tuner.study.preflight import load_study
 from bo_tuner.study.proposer import Proposer
-from bo_tuner.study.resolving import load_study
 from bo_tuner.study.store import Store, StoredStudy
+from bo_tuner.system.files import InUseError
 
 
 class Study:

@@ -1,1 +1,1 @@
-"""A trial's life, as a state machine that knows nothing of ROS."""
+"""A trial's life (`supervisor.Supervisor`) and the guard, as state machines that know nothing of ROS."""

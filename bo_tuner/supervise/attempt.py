@@ -6,20 +6,17 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bo_tuner.config import Step, StudyConfig
+from bo_tuner.config.node_parameters import assign, assignments, users_nodes
+from bo_tuner.core import InputError, Outcome, Trace, Trial
 from bo_tuner.measure.ambiguity import Ambiguity
+from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.measure.scorer import CostError, Scorer
-from bo_tuner.measure.watch import signal_limits
-from bo_tuner.spec.assignment import assign, assignments, users_nodes
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.step_section import Step
-from bo_tuner.spec.trace import Trace
-from bo_tuner.spec.trial import Outcome, Trial
 from bo_tuner.supervise.journal import Journal
+from bo_tuner.supervise.orders import Orders, OwnNodes, RigError, goal_id
 from bo_tuner.supervise.requests import Requests, same
-from bo_tuner.supervise.rig import Orders, Rig, RigError, goal_id
 from bo_tuner.supervise.signals import GAP_SHARE, Signals, outside
-from bo_tuner.supervise.starting import Start, Target
+from bo_tuner.supervise.start import Start, Target
 from bo_tuner.supervise.tasks import SECOND, Task, advance, pause
 
 READ_BACK_PERIOD = 0.25  # s
@@ -32,13 +29,13 @@ CHUNKS_PER_MERGE = 50  # a chunk of a few samples is mostly overhead
 
 
 @dataclass(frozen=True)
-class Bench:
+class TrialContext:
     """Everything that a trial works with."""
 
     config: StudyConfig
     namespace: str
     requests: Requests
-    rig: Rig
+    own_nodes: OwnNodes
     signals: Signals
     scorer: Scorer
     journal: Journal
@@ -46,15 +43,15 @@ class Bench:
 
 
 class Attempt:
-    def __init__(self, bench: Bench, trial: Trial, owed_steps: list[Step]) -> None:
+    def __init__(self, context: TrialContext, trial: Trial, owed_steps: list[Step]) -> None:
         """`owed_steps` is the `on_fall` of an earlier trial, which a stop put off. It is emptied as they begin."""
-        self._bench, self._trial, self._rules, self._owed_steps = bench, trial, bench.config.trial, owed_steps
+        self._context, self._trial, self._rules, self._owed_steps = context, trial, context.config.trial, owed_steps
         self._chunks: list[Trace] = []
         self._merged = 0
-        self._limits = {} if bench.config.simulated else signal_limits(self._rules)
+        self._limits = {} if context.config.simulated else signal_limits(self._rules)
         self._unseen: set[str] = set()  # limited signals that had no value at the start
         self._timing: dict[str, float] = {}
-        self._start = Start(bench.requests, bench.signals)
+        self._start = Start(context.requests, context.signals)
         self._target: Target | None = None
         self._goal: Task[None] | None = None
         self.orders: Orders | None = None
@@ -70,7 +67,7 @@ class Attempt:
 
     def run(self) -> Task[None]:
         """Returns when the trial has ended well or in a fall, and raises `RigError` when it is void."""
-        signals = self._bench.signals
+        signals = self._context.signals
         orders = yield from self._prepare()
         for _ in self._reset(orders):
             self._check_rig()
@@ -91,7 +88,7 @@ class Attempt:
 
         A node that died or restarted lets the robot fall, and that is no fault of the parameters.
         """
-        signals = self._bench.signals
+        signals = self._context.signals
         while self.fall in ("", self._missed_goal()) and signals.origin is not None:
             self._take_samples()
             signals.check()
@@ -101,11 +98,11 @@ class Attempt:
         signals.close()
         if self.orders:
             yield from self._read_back(self.orders)
-        self._timing = yield from self._bench.rig.audit()
+        self._timing = yield from self._context.own_nodes.audit()
 
     def await_stragglers(self) -> Task[None]:
         """On a network that loses messages, a goal's result or a reference's last change can come seconds late."""
-        signals, now = self._bench.signals, self._bench.requests.now
+        signals, now = self._context.signals, self._context.requests.now
         if signals.origin is None or not signals.loss:
             return
         # Each round of resending takes three messages.
@@ -116,7 +113,7 @@ class Attempt:
 
     def await_result(self) -> Task[None]:
         """A goal that seemed to be missed may have been reached, with its result still on the way."""
-        now = self._bench.requests.now
+        now = self._context.requests.now
         deadline = now() + TWO_RESENDS
         while self._goal and self.fall == self._missed_goal() and advance(self._goal):
             if now() > deadline:
@@ -125,15 +122,15 @@ class Attempt:
 
     def outcome(self) -> Outcome:
         """Raises `RigError` if there is none, or if what the network hid could change it."""
-        bench, signals = self._bench, self._bench.signals
+        context, signals = self._context, self._context.signals
         if not self.fall:
             self._take_samples()
             signals.check()
         trace = Trace.join(self._chunks)
         try:
-            measured = bench.scorer.measure(trace, end=self.seconds, fall=self.fall)
-            if not self.fall and not bench.config.simulated:
-                rescore = functools.partial(bench.scorer.measure, end=self.seconds)
+            measured = context.scorer.measure(trace, end=self.seconds, fall=self.fall)
+            if not self.fall and not context.config.simulated:
+                rescore = functools.partial(context.scorer.measure, end=self.seconds)
                 self._find_ambiguity().refute(trace, self.seconds, measured, rescore)
         except CostError as error:
             raise RigError(str(error)) from None
@@ -142,27 +139,27 @@ class Attempt:
     def run_steps(self, key: str, steps: Sequence[Step], token: str) -> Task[None]:
         for index, step in enumerate(steps):
             identity = goal_id(token, f"{key} {index}")
-            yield from self._bench.requests.run(step, identity, self._rules.timeout, clock=self._stopwatch())
+            yield from self._context.requests.run(step, identity, self._rules.timeout, clock=self._stopwatch())
 
     def _check_rig(self) -> None:
-        self._bench.rig.check()
-        self._bench.requests.check_earlier()
+        self._context.own_nodes.check()
+        self._context.requests.check_earlier()
 
     def _prepare(self) -> Task[Orders]:
         """Nothing is changed until the originals are on disk and the guard holds them."""
-        bench, rules, token = self._bench, self._rules, uuid.uuid4().hex
+        context, rules, token = self._context, self._rules, uuid.uuid4().hex
         originals, applied = {}, {}
-        for node, places in assignments(bench.config, self._trial.parameters, bench.namespace).items():
+        for node, places in assignments(context.config, self._trial.parameters, context.namespace).items():
             names = list(dict.fromkeys(place.name for place in places))
-            yield from bench.requests.time_round_trips(node, names, self._patience(rules.timeout))
-            originals[node] = yield from bench.requests.read(node, names, self._patience(rules.timeout))
+            yield from context.requests.time_round_trips(node, names, self._patience(rules.timeout))
+            originals[node] = yield from context.requests.read(node, names, self._patience(rules.timeout))
             try:
                 applied[node] = assign(node, originals[node], places)
             except InputError as error:
                 raise RigError(str(error)) from None
         lists = {key: getattr(rules, key) for key in MOVING_LISTS} | {"owed": self._owed_steps}
         labelled = [(f"{key} {index}", step) for key, steps in lists.items() for index, step in enumerate(steps)]
-        nodes = users_nodes(bench.config, bench.namespace)
+        nodes = users_nodes(context.config, context.namespace)
         orders = Orders(
             token=token,
             timeout=rules.timeout,
@@ -170,7 +167,7 @@ class Attempt:
             after_set=rules.after_set,
             goals=[(step.goal, goal_id(token, label)) for label, step in labelled if step.goal],
             target=rules.target,
-            types=bench.requests.link.types(),
+            types=context.requests.link.types(),
             stamped_by_wall=rules.clock == "wall",
             originals={node: originals[node] for node in nodes},
             applied=applied,
@@ -179,45 +176,45 @@ class Attempt:
         )
         # The guard and the journal cannot know how far we have come. We know that nothing is set yet.
         self.orders = orders.model_copy(update={"after_set": [], "unsure": []})
-        bench.journal.write(orders)
-        yield from bench.rig.arm(orders)
+        context.journal.write(orders)
+        yield from context.own_nodes.arm(orders)
         return orders
 
     def _reset(self, orders: Orders) -> Task[None]:
-        bench, signals = self._bench, self._bench.signals
-        yield from bench.rig.reset(self._trial.seed)
+        context, signals = self._context, self._context.signals
+        yield from context.own_nodes.reset(self._trial.seed)
         owed, self._owed_steps[:] = list(self._owed_steps), []
         yield from self.run_steps("owed", owed, orders.token)
         yield from self.run_steps("on_reset", self._rules.on_reset, orders.token)
         # The signals may take a moment to show what the steps did.
-        deadline = bench.requests.now() + (self._rules.silence if owed or self._rules.on_reset else 0.0)
+        deadline = context.requests.now() + (self._rules.silence if owed or self._rules.on_reset else 0.0)
         while broken := outside(signals.current(), self._limits):
-            if bench.requests.now() >= deadline:
+            if context.requests.now() >= deadline:
                 raise RigError(f"the robot was not reset: {next(iter(broken.values()))}")
             yield
         self._unseen = self._limits.keys() - signals.current().keys()
 
     def _apply_and_start(self, orders: Orders) -> Task[None]:
-        bench, rules = self._bench, self._rules
+        context, rules = self._context, self._rules
         self.orders = orders
         for node, values in orders.applied.items():
-            yield from bench.requests.write(node, values, self._patience(rules.timeout))
-            yield from bench.requests.verify(node, values, self._patience(rules.timeout))
+            yield from context.requests.write(node, values, self._patience(rules.timeout))
+            yield from context.requests.verify(node, values, self._patience(rules.timeout))
         self.orders = orders = orders.model_copy(update={"unsure": []})
-        bench.journal.write(orders)
-        bench.rig.amend(orders)
+        context.journal.write(orders)
+        context.own_nodes.amend(orders)
         yield from self.run_steps("after_set", rules.after_set, orders.token)
         yield  # for a last look at the limits
         self.moving = True
         yield from self._start.run(rules.on_start, orders.token, rules.timeout, self._stopwatch())
         if not rules.after_set and not rules.on_fall:
-            bench.rig.amend(orders.model_copy(update={"in_flight": False}))
-            bench.journal.note_landed(orders)
+            context.own_nodes.amend(orders.model_copy(update={"in_flight": False}))
+            context.journal.note_landed(orders)
 
     def _stopwatch(self) -> Callable[[], float]:
         """The trial's clock for a wait, safe from a reset that steps it back and from a paused simulator."""
-        signals, steady = self._bench.signals, self._bench.requests.now
-        if self._rules.clock == "wall" or self._bench.config.robot:
+        signals, steady = self._context.signals, self._context.requests.now
+        if self._rules.clock == "wall" or self._context.config.robot:
             return steady
         last, elapsed, moved_at = signals.clock(), 0, steady()
 
@@ -232,9 +229,9 @@ class Attempt:
         return read
 
     def _measure(self, orders: Orders) -> Task[None]:
-        bench, signals = self._bench, self._bench.signals
-        referee = bench.scorer.referee(signals.names)
-        self.first_stamp = self._set_off(referee.target_speed)
+        context, signals = self._context, self._context.signals
+        monitor = context.scorer.monitor(signals.names)
+        self.first_stamp = self._set_off(monitor.target_speed)
         signals.begin(self.first_stamp, self._start.began)
         self._goal = self._follow_goal(orders)
         watch_parameters = self._watch_parameters(orders)
@@ -242,14 +239,14 @@ class Attempt:
             chunk = self._take_samples()
             self._refuse_if_never_reset(chunk)
             # Samples from before a fault are sound, so a fall among them stands.
-            referee.feed(chunk, self.seconds)
-            if not referee.fall:
+            monitor.feed(chunk, self.seconds)
+            if not monitor.fall:
                 signals.check()
                 self._check_rig()
                 self.seconds = signals.seconds
-                referee.feed(Trace({}), self.seconds)
-            if referee.ended:
-                self.seconds, self.fall = referee.end, referee.fall
+                monitor.feed(Trace({}), self.seconds)
+            if monitor.ended:
+                self.seconds, self.fall = monitor.end, monitor.fall
                 self.fall = self.fall or (self._missed_goal() if self._goal else "")
                 return
             if signals.breach:  # by a sample that came late, from before second 0 or before a later one
@@ -258,17 +255,17 @@ class Attempt:
             if self._goal and not advance(self._goal):
                 return
             advance(watch_parameters)
-            self.target_speed = referee.target_speed
-            bench.rig.drive(self.target_speed)
+            self.target_speed = monitor.target_speed
+            context.own_nodes.drive(self.target_speed)
             if self._target:
                 self._target.send(self.target_speed)
             yield
 
     def _set_off(self, speed: float) -> int:
         """Returns second 0. A robot that follows our target sets off when that is first sent."""
-        signals, rules = self._bench.signals, self._rules
+        signals, rules = self._context.signals, self._rules
         if rules.target:
-            self._target = Target(self._bench.requests, signals, rules.target, GAP_SHARE * rules.silence)
+            self._target = Target(self._context.requests, signals, rules.target, GAP_SHARE * rules.silence)
             self._target.send(speed)
             if self._target.first_sent is not None:
                 return self._target.first_sent
@@ -276,19 +273,19 @@ class Attempt:
         return signals.clock() if self._is_driven() else min(self._start.origin, signals.clock())
 
     def _is_driven(self) -> bool:
-        return bool(self._rules.target or self._bench.config.robot)
+        return bool(self._rules.target or self._context.config.robot)
 
     def _missed_goal(self) -> str:
         return f"stalled: the goal was not reached in {self.seconds:g} s"
 
     def _take_samples(self) -> Trace:
-        chunk = self._bench.signals.take()
+        chunk = self._context.signals.take()
         if chunk:
             self._chunks.append(chunk)
             if len(self._chunks) - self._merged >= CHUNKS_PER_MERGE:
                 self._chunks[self._merged :] = [Trace.join(self._chunks[self._merged :])]
                 self._merged += 1
-            self._bench.show_trace(self._trial.id, chunk)
+            self._context.show_trace(self._trial.id, chunk)
         return chunk
 
     def _refuse_if_never_reset(self, chunk: Trace) -> None:
@@ -298,7 +295,7 @@ class Attempt:
         self._unseen -= firsts.keys()
 
     def _find_ambiguity(self) -> Ambiguity:
-        signals, start = self._bench.signals, self._start
+        signals, start = self._context.signals, self._start
         spans = [] if self._is_driven() else start.early_spans
         # A message is acknowledged when it arrives, and not when the node gets to it.
         stall = signals.silence_at_start()
@@ -314,7 +311,7 @@ class Attempt:
 
     def _follow_goal(self, orders: Orders) -> Task[None] | None:
         def follow(action: str, identity: str) -> Task[None]:
-            result = yield from self._bench.requests.result(action, identity, math.inf)
+            result = yield from self._context.requests.result(action, identity, math.inf)
             seconds = max((self._start.goal_ended_at(result) - self.first_stamp) / SECOND, 0.0)
             if self.fall and (result.value != "succeeded" or seconds > self.seconds):
                 return  # we had given it up by then
@@ -328,13 +325,13 @@ class Attempt:
 
     def _watch_parameters(self, orders: Orders) -> Task[None]:
         while orders.originals:
-            yield from pause(self._bench.requests.now, READ_BACK_PERIOD)
+            yield from pause(self._context.requests.now, READ_BACK_PERIOD)
             yield from self._read_back(orders)
 
     def _read_back(self, orders: Orders) -> Task[None]:
         for node in orders.originals:
             applied = orders.applied[node]
-            held = yield from self._bench.requests.read(node, list(applied), self._patience())
+            held = yield from self._context.requests.read(node, list(applied), self._patience())
             for name, value in applied.items():
                 if not same(held[name], value):
                     raise RigError(f"{name} of {node} changed to {held[name]!r} during the trial. Did it restart?")
@@ -342,4 +339,4 @@ class Attempt:
     def _patience(self, usual: float | None = None) -> float:
         """For a reply, s. A lost one comes again only after seconds, and holds up all later ones."""
         usual = usual or max(self._rules.silence, 1.0)
-        return max(usual, TWO_RESENDS) if self._bench.signals.loss else usual
+        return max(usual, TWO_RESENDS) if self._context.signals.loss else usual

@@ -5,10 +5,10 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bo_tuner.spec.step_section import Step
-from bo_tuner.spec.wire import STOP_PATIENCE
+from bo_tuner.config import Step
+from bo_tuner.protocol.wire import STOP_PATIENCE
+from bo_tuner.supervise.orders import Orders, RefusedError, RigError
 from bo_tuner.supervise.requests import Requests
-from bo_tuner.supervise.rig import Orders, RefusedError, RigError
 from bo_tuner.supervise.tasks import Task, advance, pause
 
 MESSAGE_HEAD_START = 0.05  # s for which the next step waits for a message's acknowledgement

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote
 
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.folders import InUseError, lock, state_folder, write_durably
-from bo_tuner.supervise.rig import ORDERS_FORMAT, Orders
+from bo_tuner.core import InputError
+from bo_tuner.supervise.orders import ORDERS_FORMAT, Orders
+from bo_tuner.system import lock, write_durably
+from bo_tuner.system.files import InUseError, state_folder
 
 
 class Journal:

@@ -6,7 +6,7 @@ It promises what DDS does and no more: what is sent may arrive late, and request
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
-from bo_tuner.spec.step_section import Step
+from bo_tuner.config import Step
 
 GoalEnd = Literal["succeeded", "aborted", "cancelled"]
 

@@ -6,42 +6,42 @@ awaiting a proposal -> awaiting the operator -> applying -> running -> stopping 
 import math
 from dataclasses import replace
 
-from bo_tuner.measure.watch import signal_limits
-from bo_tuner.spec.assignment import users_nodes
-from bo_tuner.spec.console import log
-from bo_tuner.spec.step_section import Step
-from bo_tuner.spec.trial import Outcome, Trial
-from bo_tuner.spec.wire import Action, ManagerStatus, Result, State
-from bo_tuner.supervise.attempt import Attempt, Bench
-from bo_tuner.supervise.ending import Ending
+from bo_tuner.config import Step
+from bo_tuner.config.node_parameters import users_nodes
+from bo_tuner.core import Outcome, Trial
+from bo_tuner.measure.monitor_state import signal_limits
+from bo_tuner.protocol.wire import Action, ManagerStatus, Result, State
+from bo_tuner.supervise.attempt import Attempt, TrialContext
 from bo_tuner.supervise.external_costs import ExternalCosts
-from bo_tuner.supervise.reporting import Reports
-from bo_tuner.supervise.rig import Orders, RigError
+from bo_tuner.supervise.orders import Orders, RigError
+from bo_tuner.supervise.reports import Reports
 from bo_tuner.supervise.signals import outside
-from bo_tuner.supervise.stopping import Stopping, take_over, was_left_undone
+from bo_tuner.supervise.stop import Stop, take_over, was_left_undone
 from bo_tuner.supervise.tasks import Task, advance, until
+from bo_tuner.supervise.trial_end import TrialEnd
+from bo_tuner.system import log
 
 VOIDS_BEFORE_ASKING = 2
 UNDER_WAY = ("applying", "running")
 
 
 class Supervisor:
-    def __init__(self, bench: Bench, reports: Reports) -> None:
-        self._bench, self._reports, self._config = bench, reports, bench.config
+    def __init__(self, context: TrialContext, reports: Reports) -> None:
+        self._context, self._reports, self._config = context, reports, context.config
         self._state: State = "awaiting a proposal"
         self._problem = ""
         self._trial: Trial | None = None
         self._attempt: Attempt | None = None
-        self._ending: Ending | None = None
+        self._ending: TrialEnd | None = None
         self._last: Result | None = None
         self._held = not self._config.simulated
         self._order: Action | None = None  # accepted, and not yet acted on
         self._cost: float | None = None
-        self._costs = ExternalCosts(bench.requests.now)
+        self._costs = ExternalCosts(context.requests.now)
         self._voids = 0  # by the rig's fault, in a row
         self._owed_steps: list[Step] = []
         # The last stop. It stays until the next start, to answer a step that takes effect late.
-        self._stopping: Stopping | None = None
+        self._stopping: Stop | None = None
         self._interrupted = False
         self._life = self._live()
 
@@ -120,14 +120,14 @@ class Supervisor:
             self._ending.was_stopped = True
         if self._state in UNDER_WAY or self._config.simulated:
             return
-        if not self._stopping or not (self._state == "stopping" or self.is_stopping or self._bench.requests.open):
+        if not self._stopping or not (self._state == "stopping" or self.is_stopping or self._context.requests.open):
             self._stopping = self._new_stopping(None, may_be_at_rest=True)
         self._stopping.halt.begin()
 
-    def _new_stopping(self, orders: Orders | None, may_be_at_rest: bool) -> Stopping:
-        bench, rules = self._bench, self._config.trial
+    def _new_stopping(self, orders: Orders | None, may_be_at_rest: bool) -> Stop:
+        context, rules = self._context, self._config.trial
         orders = orders or Orders(token="", timeout=rules.timeout, on_stop=rules.on_stop, target=rules.target)
-        return Stopping(bench.requests, bench.journal, orders, may_be_at_rest=may_be_at_rest)
+        return Stop(context.requests, context.journal, orders, may_be_at_rest=may_be_at_rest)
 
     def _discard(self, trial_id: int | None) -> tuple[bool, str]:
         current = self._trial if self._state in (*UNDER_WAY, "stopping", "awaiting a cost") else None
@@ -201,12 +201,12 @@ class Supervisor:
             yield from until(lambda: stopping.confirmed or stopping.has_failed)
 
     def _recover(self) -> Task[None]:
-        journal, nodes = self._bench.journal, users_nodes(self._config, self._bench.namespace)
+        journal, nodes = self._context.journal, users_nodes(self._config, self._context.namespace)
         while not self._interrupted and (pending := journal.pending(nodes)):
             self._state = "stopping"
             orders = pending[0]
-            if (yield from was_left_undone(self._bench.requests, orders)):
-                stopping = self._stopping = take_over(self._bench.requests, journal, orders)
+            if (yield from was_left_undone(self._context.requests, orders)):
+                stopping = self._stopping = take_over(self._context.requests, journal, orders)
                 stopping.begin()
                 while not stopping.confirmed:
                     if self._interrupted and stopping.has_failed:
@@ -256,8 +256,8 @@ class Supervisor:
         return None
 
     def _unready(self) -> str:
-        signals, rules = self._bench.signals, self._config.trial
-        cause = self._bench.rig.unready() or signals.unready()
+        signals, rules = self._context.signals, self._config.trial
+        cause = self._context.own_nodes.unready() or signals.unready()
         unmet = outside(dict.fromkeys(rules.start_when, math.nan) | signals.latest(), rules.start_when)
         # Steps may be about to stand the robot up. Then it is checked after them.
         if not (self._config.simulated or rules.on_reset or self._owed_steps):
@@ -267,15 +267,17 @@ class Supervisor:
     def _run(self, trial: Trial, blank: Result) -> Task[Result]:
         self._enter("applying")
         self._cost, self._stopping = None, None
-        self._bench.requests.begin_trial()
-        attempt = self._attempt = Attempt(self._bench, trial, self._owed_steps)
+        self._context.requests.begin_trial()
+        attempt = self._attempt = Attempt(self._context, trial, self._owed_steps)
         # If this process dies, this is what the store will be told.
         self._reports.hold(replace(blank, reason="the trial manager ended during the trial"))
         fault = yield from self._until_it_ends(attempt, trial.id)
 
         self._enter("stopping")
         stopping = self._stopping = self._new_stopping(attempt.orders, may_be_at_rest=not attempt.was_set_going)
-        ending = self._ending = Ending(self._bench, attempt, stopping, replace(blank, reason=fault), self._reports.hold)
+        ending = self._ending = TrialEnd(
+            self._context, attempt, stopping, replace(blank, reason=fault), self._reports.hold
+        )
         ending.was_stopped = self._order is not None
         yield from ending.run(lambda: self._interrupted)
         result, self._ending = ending.result, None

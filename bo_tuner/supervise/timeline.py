@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from bo_tuner.measure.angles import wrapped
-from bo_tuner.supervise.rig import RigError
+from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.tasks import SECOND
 from bo_tuner.supervise.topics import CLOCK_DRIFT, FEWEST_FOR_A_RATE, Heard, Topic
 

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from bo_tuner.config import RmsError, StudyConfig
+from bo_tuner.config.trial_section import TrialSection
 from bo_tuner.measure.messages import Reader, readers_by_topic
-from bo_tuner.spec.config import StudyConfig
-from bo_tuner.spec.scoring_section import RmsError
-from bo_tuner.spec.trial_section import TrialSection
 from bo_tuner.supervise.tasks import SECOND
 
 SAMPLES_KEPT = 50

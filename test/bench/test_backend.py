@@ -1,5 +1,5 @@
 from bo_tuner.bench.study_task import StudyTask
-from bo_tuner.study.resolving import load_study
+from bo_tuner.study.preflight import load_study
 
 
 def test_gazebo_is_another_plant_than_mujoco_and_hardware_is_rehearsed_on_mujoco():

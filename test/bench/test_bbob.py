@@ -4,7 +4,7 @@ import pytest
 from bo_tuner.bench import bbob
 from bo_tuner.bench.bbob_functions import FUNCTIONS, Function
 from bo_tuner.bench.runs import run_once
-from bo_tuner.spec.errors import InputError
+from bo_tuner.core import InputError
 
 cocoex = pytest.importorskip("cocoex", reason="COCO is in the extra 'bench'")
 

@@ -13,12 +13,12 @@ from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.catalogue import BENCHMARKS, load_benchmark
 from bo_tuner.bench.comparison import Comparison, compare
 from bo_tuner.bench.methods import method_needs
-from bo_tuner.bench.reporting import stored_results
+from bo_tuner.bench.report import stored_results
 from bo_tuner.bench.results import ResultFolder
 from bo_tuner.bench.runs import run_once
 from bo_tuner.bench.study_task import StudyTask
-from bo_tuner.rollouts.closed_loop import ClosedLoop
-from bo_tuner.study.resolving import load_study
+from bo_tuner.simulation.closed_loop import ClosedLoop
+from bo_tuner.study.preflight import load_study
 
 NOISY = """
 import random
@@ -62,7 +62,7 @@ def test_a_run_can_stop_at_its_first_walk(project):
     task = task_of(project, "optimizer.trials=12")
     for seed in range(4):
         whole, stopped = (run_once(task, "random", None, seed, stop) for stop in (False, True))
-        assert stopped.costs == whole.costs[: whole.first_walk]
+        assert stopped.costs == whole.costs[: whole.first_success]
 
 
 def test_each_seed_has_its_own_plant_whose_trials_are_remembered(monkeypatch):
@@ -79,19 +79,19 @@ def test_each_seed_has_its_own_plant_whose_trials_are_remembered(monkeypatch):
 @pytest.mark.parametrize("wanted", [False, True])
 def test_of_the_stored_kinds_of_run_the_one_asked_for_is_reported(project, tmp_path, wanted):
     task, out = task_of(project), ResultFolder(tmp_path / "results")
-    for stop_at_walk in (False, True):
-        out.add(task.name, "lhs", run_once(task, "lhs", None, 0, stop_at_walk))
+    for stop_at_success in (False, True):
+        out.add(task.name, "lhs", run_once(task, "lhs", None, 0, stop_at_success))
     for seed in range(3):
         out.add(task.name, "lhs", run_once(task_of(project, "optimizer.trials=2"), "lhs", None, seed, wanted))
-    results = stored_results(Benchmark([task], ["lhs"], stop_at_walk=wanted), out, None)
-    assert [(run.trials, run.stopped_at_walk) for run in results[task.name]["lhs"]] == [(5, wanted)]
+    results = stored_results(Benchmark([task], ["lhs"], stop_at_success=wanted), out, None)
+    assert [(run.trials, run.stopped_at_success) for run in results[task.name]["lhs"]] == [(5, wanted)]
 
 
 def test_stored_runs_are_kept_until_the_task_changes(project, tmp_path):
     out, comparison = ResultFolder(tmp_path / "out"), Comparison([task_of(project)], ["random"], range(2))
     first = compare(comparison, out)["study"]["random"]
     project.take_calls()
-    assert compare(replace(comparison, stop_at_walk=True), out)["study"]["random"] == first
+    assert compare(replace(comparison, stop_at_success=True), out)["study"]["random"] == first
     assert not project.take_calls()
     assert compare(replace(comparison, seeds=range(3)), out)["study"]["random"][:2] == first
     assert len(project.take_calls()) == 5 + 3

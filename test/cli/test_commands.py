@@ -11,7 +11,7 @@ import yaml
 
 from bo_tuner import Study
 from bo_tuner.cli.app import main
-from bo_tuner.spec.loading import load_config
+from bo_tuner.config.loader import load_config
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 STUDY = """\

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from bo_tuner.control.atrias.reactive import REACTIVE
-from bo_tuner.control.controller import Controller, make_controller
+from bo_tuner.control.controller import Controller
+from bo_tuner.core import InputError
+from bo_tuner.robots.atrias.policies.reactive import REACTIVE
 from bo_tuner.robots.atrias.robot import ATRIAS
-from bo_tuner.robots.registry import load_robot, make_plant
-from bo_tuner.spec.errors import InputError
-from bo_tuner.study.resolving import load_study
+from bo_tuner.robots.registry import load_policy, load_robot, make_plant
+from bo_tuner.study.preflight import load_study
 
 STATES = arrays(float, len(ATRIAS.joints), elements=st.floats(-3, 3))
 
@@ -22,7 +22,7 @@ def controller():
 @pytest.mark.parametrize("study", ["atrias_5d", "biped_nmc"])
 def test_start_forgets_the_last_trial_and_its_gains(study):
     config = load_study(study)
-    controller, plant = make_controller(config, load_robot(config)), make_plant(config)
+    controller, plant = Controller(load_policy(config, load_robot(config)), load_robot(config)), make_plant(config)
 
     def last_torques(parameters):
         plant.reset(0)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from bo_tuner.control.controller import make_controller
+from bo_tuner.control.controller import Controller
 from bo_tuner.control.failsafe import FailSafe
-from bo_tuner.robots.registry import load_robot, make_plant
-from bo_tuner.study.resolving import load_study
+from bo_tuner.robots.registry import load_policy, load_robot, make_plant
+from bo_tuner.study.preflight import load_study
 
 
 @pytest.mark.parametrize(("pause", "mode"), [(0.02, "running"), (0.1, "damping")])
@@ -12,7 +12,7 @@ def test_the_policy_does_not_resume_after_a_hang_long_enough_for_the_guard_to_ac
     config = load_study("atrias_5d")
     robot, plant = load_robot(config), make_plant(config)
     plant.reset(0)
-    state, controller = np.array(plant.sense()), make_controller(config, robot)
+    state, controller = np.array(plant.sense()), Controller(load_policy(config, robot), robot)
     safety = FailSafe(controller, robot)
     safety.hear_state(state, 1.0)
     assert safety.start(controller.defaults, 1.0)
@@ -30,7 +30,7 @@ def test_torques_that_never_reach_the_motors_are_a_fault_of_the_rig(reaches_moto
     config = load_study("atrias_5d")
     robot, plant = load_robot(config), make_plant(config)
     plant.reset(0)
-    controller = make_controller(config, robot)
+    controller = Controller(load_policy(config, robot), robot)
     safety = FailSafe(controller, robot)
     safety.hear_state(np.array(plant.sense()), 1.0)
     assert safety.start(controller.defaults, 1.0)

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from bo_tuner.control.atrias import virtual_leg
-from bo_tuner.control.biped7 import nmc
 from bo_tuner.control.muscles import MUSCLE, Anatomy, build_leg, contract, leg_torque, relax, unit_length
+from bo_tuner.robots.atrias.policies import virtual_leg
+from bo_tuner.robots.biped7.policies import nmc
 
 FIBRE, TENDON, TOP_SPEED = 0.1, 0.2, 12.0
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bo_tuner import InputError, Trace
+from bo_tuner.config.loader import load_config
 from bo_tuner.measure.scorer import CostError, Scorer
-from bo_tuner.spec.loading import load_config
 
 TIME = np.arange(201) / 50
 GOAL = {"on_start": [{"goal": "/go"}]}

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from bo_tuner import InputError, Trace
+from bo_tuner.config.loader import load_config
 from bo_tuner.measure.messages import field_reader, readers_by_topic
 from bo_tuner.measure.scorer import CostError, Scorer
-from bo_tuner.spec.loading import load_config
 
 TIME = np.arange(10_001) / 1000
 FEET = {"steps": {"contacts": ["left", "right"]}}
@@ -92,7 +92,7 @@ def test_a_cost_function_that_gives_no_number_is_an_error_and_never_a_cost(tmp_p
 @given(st.lists(st.integers(1, 10_000), max_size=30), st.floats(0.3, 4))
 def test_the_verdict_does_not_depend_on_how_samples_are_batched(cuts, falls_at):
     judge, trace = scorer(speed=PROFILE, fall={"max_tilt": 1}, **FEET), walk(tilt=2.0 * (falls_at < TIME))
-    whole, pieces = judge.referee(trace), judge.referee(trace)
+    whole, pieces = judge.monitor(trace), judge.monitor(trace)
     whole.feed(trace, 10.0)
     edges = sorted({0, *cuts, len(TIME)})
     for start, end in itertools.pairwise(edges):

@@ -5,13 +5,12 @@ import pytest
 from support import toy_plant
 from support.toy_plant import MIXED, cube, run, trial
 
-from bo_tuner.optimize.models.emulator import Emulator
-from bo_tuner.optimize.models.neighbourhood import MOST_MODELLED, modelled
+from bo_tuner.core import SimulationTable
+from bo_tuner.optimize.gp.surrogate import recommend
+from bo_tuner.optimize.history import MOST_MODELLED, History, modelled
+from bo_tuner.optimize.networks.emulator import Emulator
 from bo_tuner.optimize.registry import make_strategy
 from bo_tuner.optimize.strategy import Observation, Problem
-from bo_tuner.optimize.surrogate import recommend
-from bo_tuner.optimize.trials import Trials
-from bo_tuner.spec.table import SimulationTable
 
 
 def auto(space, table=None, seed=0):
@@ -106,7 +105,7 @@ def test_it_says_when_further_trials_will_not_pay_and_not_before():
 
 def test_a_long_study_is_modelled_by_a_bounded_set_that_has_its_best_trials():
     history = [bowl(point) for point in np.random.default_rng(0).random((1000, 4))]
-    kept = modelled(Trials.of(cube(4), history))
+    kept = modelled(History.of(cube(4), history))
     assert len(kept) <= MOST_MODELLED
     assert kept.costs.min() == min(each.cost for each in history)
     assert auto(cube(4)).propose(history).prediction.cost < 0.5
@@ -135,9 +134,9 @@ def test_where_luck_decides_it_keeps_to_rows_that_walked_even_after_falls():
 
 def test_a_rows_own_outcome_counts_at_that_row_only():
     table = lottery()
-    emulator, walks = Emulator(cube(6), table), table.points[~table.fell] - 0.5
+    emulator, successes = Emulator(cube(6), table), table.points[~table.fell] - 0.5
     assert emulator.luck > 0.1
-    assert (emulator(walks)[:, -1] == 0).all()
-    assert (emulator(walks + 1e-6)[:, -1] == emulator.luck).all()
+    assert (emulator(successes)[:, -1] == 0).all()
+    assert (emulator(successes + 1e-6)[:, -1] == emulator.luck).all()
     np.testing.assert_allclose(emulator(table.points - 0.5), emulator.row_outputs, atol=1e-5)
     assert Emulator(cube(3), toy_plant.table(3)).luck == 0

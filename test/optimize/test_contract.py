@@ -10,11 +10,10 @@ import torch
 from support import toy_plant
 from support.toy_plant import MIXED, cube, run, trial
 
+from bo_tuner.core import BoTunerError, Dimension, SearchSpace
+from bo_tuner.optimize.gp.surrogate import recommend
 from bo_tuner.optimize.registry import STRATEGIES, make_strategy
 from bo_tuner.optimize.strategy import Observation, Problem
-from bo_tuner.optimize.surrogate import recommend
-from bo_tuner.spec.errors import BoTunerError
-from bo_tuner.spec.space import Dimension, SearchSpace
 
 pytestmark = pytest.mark.parametrize("name", STRATEGIES)
 

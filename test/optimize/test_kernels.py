@@ -11,7 +11,7 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 from support import toy_plant
 
 from bo_tuner.optimize.kernels import AdjustedKernel, FeatureKernel, Mismatch, NetworkFeatures, TableFeatures
-from bo_tuner.optimize.paper.trajectory_network import TrajectoryNetwork
+from bo_tuner.optimize.networks.trajectory import TrajectoryNetwork
 
 RNG = np.random.default_rng(0)
 ROWS, FEATURES = RNG.random((12, 3)), RNG.normal(size=(12, 2))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from support.toy_plant import cube
 
-from bo_tuner.optimize.auto import Auto
+from bo_tuner.core import SimulationTable
+from bo_tuner.optimize.auto.strategy import Auto
 from bo_tuner.optimize.strategy import Observation, Problem
-from bo_tuner.spec.table import SimulationTable
 
 # A few rows are cheap, in no pattern that a network could learn.
 POINTS = np.random.default_rng(0).random((2000, 8))

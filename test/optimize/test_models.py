@@ -13,17 +13,17 @@ from scipy.optimize import Bounds, approx_fprime
 from scipy.special import ndtr
 from support import toy_plant
 
-from bo_tuner.optimize.fitting import fit
-from bo_tuner.optimize.models.cost import CostModel
-from bo_tuner.optimize.models.covariance import Covariance, Linear, LogNormal, Matern
-from bo_tuner.optimize.models.emulator import Emulator
-from bo_tuner.optimize.models.falls import propagate
-from bo_tuner.optimize.models.improvement import log_expected_improvement
-from bo_tuner.optimize.models.inputs import Inputs
-from bo_tuner.optimize.models.posterior import Posterior
-from bo_tuner.optimize.models.warp import Warp
-from bo_tuner.optimize.paper.dense_gp import DenseGp, log_lengths
-from bo_tuner.optimize.trials import penalised
+from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
+from bo_tuner.optimize.gp.acquisition import log_expected_improvement
+from bo_tuner.optimize.gp.cost_model import CostModel
+from bo_tuner.optimize.gp.covariance import Covariance, Linear, LogNormal, Matern
+from bo_tuner.optimize.gp.fall_model import propagate
+from bo_tuner.optimize.gp.hyperparameters import fit
+from bo_tuner.optimize.gp.inputs import ModelInputs
+from bo_tuner.optimize.gp.posterior import Posterior
+from bo_tuner.optimize.history import penalised
+from bo_tuner.optimize.networks.emulator import Emulator
+from bo_tuner.optimize.warp import Warp
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.random((15, 3)), RNG.random((6, 3))
@@ -77,7 +77,7 @@ def test_the_dense_botorch_model_is_single_task_gp():
 
 
 def test_the_cost_models_gradient_matches_finite_differences():
-    inputs = Inputs(toy_plant.cube(3), Emulator(toy_plant.cube(3), toy_plant.table(3)))
+    inputs = ModelInputs(toy_plant.cube(3), Emulator(toy_plant.cube(3), toy_plant.table(3)))
     model = CostModel(inputs, inputs(X), np.exp(2 * Y))
     values, loss = 0.4 * RNG.normal(size=len(model.posterior.values) + 2), model.loss(15)
     np.testing.assert_allclose(loss(values)[1], approx_fprime(values, lambda v: loss(v)[0], 1e-6), atol=1e-3)

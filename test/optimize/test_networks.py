@@ -7,10 +7,10 @@ import torch
 from safetensors.numpy import save_file
 from support import toy_plant
 
-from bo_tuner.optimize import network
-from bo_tuner.optimize.network import Learnt, learn_once
-from bo_tuner.optimize.paper.trajectory_network import TrajectoryNetwork
-from bo_tuner.spec.errors import InputError
+from bo_tuner.core import InputError
+from bo_tuner.optimize.networks import network
+from bo_tuner.optimize.networks.network import Learnt, learn_once
+from bo_tuner.optimize.networks.trajectory import TrajectoryNetwork
 
 
 @pytest.fixture

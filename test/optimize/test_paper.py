@@ -5,13 +5,13 @@ import pytest
 from support import toy_plant
 from support.toy_plant import cube, run
 
-from bo_tuner.optimize import fitting
-from bo_tuner.optimize.designs import maximin_latin_hypercube
-from bo_tuner.optimize.paper.ite import draw_map
+from bo_tuner.core import SimulationTable
+from bo_tuner.optimize.baselines.designs import maximin_latin_hypercube
+from bo_tuner.optimize.baselines.ite import draw_map
+from bo_tuner.optimize.gp import hyperparameters
 from bo_tuner.optimize.registry import make_strategy
 from bo_tuner.optimize.strategy import Observation, Problem
 from bo_tuner.optimize.table_rows import RowSampler
-from bo_tuner.spec.table import SimulationTable
 
 
 def bowl(point):
@@ -37,12 +37,12 @@ def test_an_adjusted_kernel_leaves_a_region_that_walks_only_in_simulation(name):
     table, robot = two_regions()
     history = [robot(np.array(point)) for point in ([0.6, 0.5], [0.1, 0.2], [0.2, 0.8], [0.3, 0.5], [0.9, 0.2])]
 
-    def walks(strategy):
+    def successes(strategy):
         choosers = (make_strategy(strategy, Problem(cube(2), table, seed)) for seed in range(4))
         return sum(not robot(chooser.propose(history).point).fell for chooser in choosers)
 
-    assert walks(name) == 4
-    assert walks("dog") <= 1
+    assert successes(name) == 4
+    assert successes("dog") <= 1
 
 
 @pytest.mark.parametrize("name", ["dog", "trajnn", "cost_prior", "ite", "sim_ranking"])
@@ -68,7 +68,7 @@ def test_hybrid_hands_over_to_cma_es_only_when_the_model_stops_predicting():
 
 @pytest.mark.parametrize("name", ["se", "auto"])
 def test_a_proposal_survives_every_fit_failing(name, monkeypatch):
-    monkeypatch.setattr(fitting, "_minimise", lambda *_: None)
+    monkeypatch.setattr(hyperparameters, "_minimise", lambda *_: None)
     history = [bowl(point) for point in np.random.default_rng(0).random((12, 2))]
     assert bowl(make_strategy(name, Problem(cube(2))).propose(history).point).cost < 0.1
 

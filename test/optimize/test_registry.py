@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from support import toy_plant
 
+from bo_tuner.config import StudyConfig
+from bo_tuner.config.study_file import Source
+from bo_tuner.core import InputError
 from bo_tuner.optimize.registry import check_strategy, make_strategy
 from bo_tuner.optimize.strategy import Problem
-from bo_tuner.spec.config import Source, StudyConfig
-from bo_tuner.spec.errors import InputError
 
 OWN = """
 import numpy as np

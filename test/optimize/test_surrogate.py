@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.toy_plant import MIXED, cube
 
+from bo_tuner.optimize.gp.surrogate import Surrogate, recommend
 from bo_tuner.optimize.strategy import Observation
-from bo_tuner.optimize.surrogate import Surrogate, recommend
 
 RNG = np.random.default_rng(0)
 

@@ -14,12 +14,12 @@ from typer.testing import CliRunner
 
 from bo_tuner import Study
 from bo_tuner.cli.app import app
-from bo_tuner.optimize.network import Learnt, Network
-from bo_tuner.rollouts import shards
-from bo_tuner.rollouts.rehearsal import trial_runner
-from bo_tuner.rollouts.thinning import restore
+from bo_tuner.datasets import shards
+from bo_tuner.datasets.thinned_trace import restore
+from bo_tuner.optimize.networks.network import Learnt, Network
+from bo_tuner.simulation.simulator import trial_runner
+from bo_tuner.study.preflight import check_runnable, load_study
 from bo_tuner.study.rehearsal import as_rehearsal
-from bo_tuner.study.resolving import check_runnable, load_study
 
 HERE = Path(__file__).parent
 STUDIES = ["joint", "goal", "atrias", "pendulum"]

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from support.gazebo import needs_gazebo
 
+from bo_tuner.core import BoTunerError, InputError
 from bo_tuner.measure.scorer import Scorer
 from bo_tuner.robots.gazebo.plant import PYTHON_VARIABLE
 from bo_tuner.robots.registry import make_plant
-from bo_tuner.rollouts.closed_loop import ClosedLoop
-from bo_tuner.spec.errors import BoTunerError, InputError
-from bo_tuner.study.resolving import load_study
+from bo_tuner.simulation.closed_loop import ClosedLoop
+from bo_tuner.study.preflight import load_study
 
 IN_GAZEBO = ["robot.backend=gazebo", "robot.fidelity=full"]
 

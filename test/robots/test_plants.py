@@ -2,13 +2,13 @@ import mujoco
 import numpy as np
 import pytest
 
+from bo_tuner.config import DisturbSection
+from bo_tuner.config.loader import load_config
+from bo_tuner.core import InputError
 from bo_tuner.robots.atrias.robot import ATRIAS
 from bo_tuner.robots.biped7.robot import BIPED7
 from bo_tuner.robots.mujoco_plant import MujocoPlant
 from bo_tuner.robots.registry import with_robot_defaults
-from bo_tuner.spec.errors import InputError
-from bo_tuner.spec.loading import load_config
-from bo_tuner.spec.robot_section import DisturbSection
 
 
 def new_plant(robot=ATRIAS, fidelity="full", seed=0, **disturb):

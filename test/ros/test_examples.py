@@ -48,7 +48,7 @@ def test_the_cart_pole_balances_from_its_simulator_under_the_terminals_keys(lab)
 
     press(b"s", "awaiting the operator", 1)
     first = lab.await_end(1)
-    assert first.walked
+    assert first.succeeded
     assert {"lean_rms", "position_rms", "seconds"} <= first.metrics.keys()
     press(b"s", "awaiting the operator", 2)
     lab.await_state("running", 2)

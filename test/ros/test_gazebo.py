@@ -23,7 +23,7 @@ def test_atrias_walks_in_gazebo_behind_the_same_nodes(lab, python):
         "atrias_5d", "--backend", "gazebo", "--trials", 1, *CORE_NODES_ONLY, *(f"--set={s}" for s in settings)
     )
     assert tuner.wait() == 0, tuner.log
-    assert (lab.trials[0].walked, lab.trials[0].metrics["steps"]) == (True, 14)
+    assert (lab.trials[0].succeeded, lab.trials[0].metrics["steps"]) == (True, 14)
 
 
 def test_a_robot_in_the_users_own_world_is_teleported_upright_after_a_fall(lab, python):

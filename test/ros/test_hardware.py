@@ -8,10 +8,10 @@ import pytest
 from support.hardware import ENDLESS_WALK, in_mid_stride, tapped_stand_in
 from support.ros import COMMAND, JointState, bo_tuner, rclpy
 
+from bo_tuner.core import InputError
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.joints import CommandFormat
-from bo_tuner.spec.errors import InputError
-from bo_tuner.study.resolving import load_study
+from bo_tuner.study.preflight import load_study
 
 MOTORS = list(load_robot(load_study("atrias_5d")).motors)
 AS_ARRAY = ["robot.backend=hardware", "simulation=null", "hardware.command_type=Float64MultiArray"]

@@ -42,7 +42,7 @@ def test_two_studies_side_by_side_match_their_rehearsals_and_never_reach_the_use
     assert [run.wait(300) for run in runs] == [0, 0], lab.describe()
     for seed, arguments in options.items():
         live = done(lab.folder / f"live{seed}")
-        assert live[0].walked
+        assert live[0].succeeded
         assert_same_study(live, rehearsed(lab.folder / f"rehearsed{seed}", *arguments))
     assert not heard
     assert lab.status is None

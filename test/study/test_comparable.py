@@ -8,10 +8,10 @@ from typer.testing import CliRunner
 
 from bo_tuner import InputError, Study
 from bo_tuner.cli.app import app
-from bo_tuner.spec.outbox import Outbox
-from bo_tuner.spec.trial import Outcome
-from bo_tuner.spec.wire import Result
-from bo_tuner.study.resolving import check_runnable, load_study
+from bo_tuner.core import Outcome
+from bo_tuner.protocol.outbox import Outbox
+from bo_tuner.protocol.wire import Result
+from bo_tuner.study.preflight import check_runnable, load_study
 from bo_tuner.study.store import read_study
 
 START = [{"call": "/start"}]

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bo_tuner import BoTunerError, InputError, Study
-from bo_tuner.spec.outbox import Outbox
-from bo_tuner.spec.trial import Outcome
-from bo_tuner.spec.wire import Result
+from bo_tuner.core import Outcome
+from bo_tuner.protocol.outbox import Outbox
+from bo_tuner.protocol.wire import Result
 from bo_tuner.study.history import costs_ignore_parameters
 from bo_tuner.study.store import STORE_FILE, read_study
 

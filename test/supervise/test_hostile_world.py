@@ -9,12 +9,12 @@ from support.hostile.world import simulate
 from bo_tuner.measure.ambiguity import Ambiguity
 from bo_tuner.supervise import external_costs, signals
 from bo_tuner.supervise.attempt import Attempt
-from bo_tuner.supervise.ending import Ending
 from bo_tuner.supervise.halt import Halt
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.signals import Signals
-from bo_tuner.supervise.stopping import Stopping
+from bo_tuner.supervise.stop import Stop
 from bo_tuner.supervise.timeline import Timeline
+from bo_tuner.supervise.trial_end import TrialEnd
 
 
 def test_every_rule_holds_in_a_hostile_world_and_not_by_voiding_everything():
@@ -44,8 +44,8 @@ def sent_once(self, part, attempt):
 FAULTS = {
     "a stop is sent once, and believed": [(Halt, "_insist", sent_once)],
     "a start overtakes the stop": [(Halt, "_overtaking", lambda _: []), (Requests, "take_late_answers", nothing)],
-    "a stop sets off on_fall": [(Ending, "was_stopped", property(lambda _: False, nothing))],
-    "the originals are not taken up": [(Stopping, "_take_up", at_once)],
+    "a stop sets off on_fall": [(TrialEnd, "was_stopped", property(lambda _: False, nothing))],
+    "the originals are not taken up": [(Stop, "_take_up", at_once)],
     "a fall during after_set goes unseen": [(Signals, "watch", unwatched)],
     "a fallen robot is started": [(Signals, "current", lambda _: {})],
     "scoring begins when the reply comes": [

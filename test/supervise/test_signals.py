@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from bo_tuner.config.loader import load_config
 from bo_tuner.ros.arrivals import Arrivals
-from bo_tuner.spec.loading import load_config
 from bo_tuner.supervise.external_costs import ExternalCosts
-from bo_tuner.supervise.rig import RigError
+from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.signals import Signals
 from bo_tuner.supervise.topics import Sample, measured_topics
 

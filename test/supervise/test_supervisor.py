@@ -7,11 +7,11 @@ from support.hostile.network import SimulatedLink
 from support.hostile.robot import ORIGINAL, true_cost
 from support.hostile.world import EXTRAS, World, study
 
-from bo_tuner.spec.wire import USE_HARDWARE_STOP
-from bo_tuner.supervise.guarding import GuardLine, GuardReport, Heartbeat
+from bo_tuner.protocol.wire import USE_HARDWARE_STOP
+from bo_tuner.supervise.guard import GuardLine, GuardReport, Heartbeat
 from bo_tuner.supervise.journal import Journal
 from bo_tuner.supervise.requests import Requests
-from bo_tuner.supervise.starting import Target
+from bo_tuner.supervise.start import Target
 
 FIRST_GAIN = 5.0  # and the second falls
 RECOVERY = [{"call": "/stand_up"}, {"wait": 1}, {"call": "/home"}]

@@ -3,14 +3,13 @@
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from bo_tuner.analysis.bags.messages import Channel, Message, standard_types
-from bo_tuner.analysis.bags.reading import find_bags
-from bo_tuner.analysis.recording import Recording
-from bo_tuner.analysis.topics import Topics
+from bo_tuner.core import Outcome, Trace
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.spec import wire
-from bo_tuner.spec.trace import Trace
-from bo_tuner.spec.trial import Outcome
+from bo_tuner.protocol import wire
+from bo_tuner.recording.bags.messages import Channel, Message, standard_types
+from bo_tuner.recording.bags.reader import find_bags
+from bo_tuner.recording.topics import Topics
+from bo_tuner.recording.trial_bags import Recording
 from bo_tuner.study.study import Study
 
 SECOND, PERIOD = 10**9, 10**7  # ns
@@ -100,16 +99,16 @@ class Rig:
         self.wait(5)
         self.sense()
         self.status("applying", trial.id)
-        first, referee, chunks, seconds = self.now, scorer.referee(["angle"]), [], 0.0
-        while not referee.ended and (stop_at is None or seconds < stop_at):
+        first, monitor, chunks, seconds = self.now, scorer.monitor(["angle"]), [], 0.0
+        while not monitor.ended and (stop_at is None or seconds < stop_at):
             self.now = first + (len(chunks) + 1) * PERIOD
             seconds = (self.now - first) / SECOND
             self.sense(knee(seconds), hip(seconds))
             chunks.append(Trace({"angle": ([seconds], [knee(seconds)])}))
             self.trace(trial.id, chunks[-1])
-            referee.feed(chunks[-1], seconds)
-        end = referee.end if referee.ended else seconds
-        outcome = scorer.measure(Trace.join(chunks), end=end, fall="" if referee.ended else fall)
+            monitor.feed(chunks[-1], seconds)
+        end = monitor.end if monitor.ended else seconds
+        outcome = scorer.measure(Trace.join(chunks), end=end, fall="" if monitor.ended else fall)
         outcome = outcome if cost is None else Outcome(cost, outcome.fell, outcome.metrics, outcome.reason)
         result = wire.Result(self.study.uuid, trial.id, outcome, "", True, False, first, first + round(end * SECOND))
         self.report(result)

@@ -1,7 +1,7 @@
 import pytest
 
+from bo_tuner.core import InputError
 from bo_tuner.robots.gazebo.plant import gazebo_python
-from bo_tuner.spec.errors import InputError
 
 
 def _is_absent():

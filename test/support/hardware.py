@@ -6,7 +6,7 @@ from support.ros import COMMAND, CORE_NODES_ONLY, WALKING_GAINS
 from support.tap import DRIVER_STATES, Tap
 
 from bo_tuner.robots.registry import load_robot
-from bo_tuner.study.resolving import load_study
+from bo_tuner.study.preflight import load_study
 
 # A tap in a Python thread makes ticks late, which is not what is tested with it.
 ENDLESS_WALK = [
@@ -47,9 +47,9 @@ def in_mid_stride(lab, tap):
         lab.until(lambda: "no commands" not in lab.call("/stand_in/reset").message)
         trial_id = lab.start()
         lab.until(lambda: lab.status.last_id == trial_id or lab.status.seconds > 0.3)
-        if not (walks := lab.status.trial_id == trial_id and tap.holds == "policy" and tap.moving):
+        if not (successes := lab.status.trial_id == trial_id and tap.holds == "policy" and tap.moving):
             lab.command("discard", trial_id)
-        assert walks, lab.describe()
+        assert successes, lab.describe()
         return trial_id
 
     return lab.despite_stalls(set_off)

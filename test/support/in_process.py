@@ -1,6 +1,6 @@
 """Saves starting a worker, in tests that are not about workers or about edited code."""
 
-from bo_tuner.rollouts.workers import Workers
+from bo_tuner.simulation.workers import Workers
 
 
 def work_in_this_process(monkeypatch):

@@ -4,16 +4,16 @@ import itertools
 
 import numpy as np
 
-from bo_tuner.control.controller import make_controller
+from bo_tuner.control.controller import Controller
+from bo_tuner.core import Trace
+from bo_tuner.measure.monitor_state import TICKS_PER_SECOND, TICKS_PER_TARGET
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.measure.watch import TICKS_PER_SECOND, TICKS_PER_TARGET
-from bo_tuner.robots.registry import load_robot, make_plant
-from bo_tuner.spec.trace import Trace
+from bo_tuner.robots.registry import load_policy, load_robot, make_plant
 
 
 def live_outcome(config, parameters, seed):
     robot, plant, scorer = load_robot(config), make_plant(config), Scorer(config)
-    controller, referee = make_controller(config, robot), scorer.referee(robot.signal_names)
+    controller, monitor = Controller(load_policy(config, robot), robot), scorer.monitor(robot.signal_names)
     plant.reset(seed)
     controller.start(parameters)
     chunks, states = [], []
@@ -22,10 +22,10 @@ def live_outcome(config, parameters, seed):
         if tick % TICKS_PER_TARGET == 0:
             time = np.arange(tick + 1 - len(states), tick + 1) / TICKS_PER_SECOND
             chunks.append(Trace.from_arrays(time, **robot.observe(*np.swapaxes(states, 0, 1))))
-            referee.feed(chunks[-1], time[-1])
-            if referee.ended:
+            monitor.feed(chunks[-1], time[-1])
+            if monitor.ended:
                 break
-        plant.step(controller.tick(*states[-1], referee.target_speed))
+        plant.step(controller.tick(*states[-1], monitor.target_speed))
         if tick % TICKS_PER_TARGET == 0:
             states.clear()
     plant.close()

@@ -4,7 +4,7 @@ import sys
 import textwrap
 import uuid
 
-from bo_tuner.spec.loading import load_config
+from bo_tuner.config.loader import load_config
 
 BOWL = """
 def result(parameters, seed):

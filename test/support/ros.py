@@ -14,7 +14,7 @@ import psutil
 import pytest
 from support.stalls import Stalls
 
-from bo_tuner.spec import wire
+from bo_tuner.protocol import wire
 from bo_tuner.study.store import read_study
 
 rclpy = pytest.importorskip("rclpy", reason="needs ROS 2 or the rclpy wheels")

@@ -4,9 +4,8 @@ import functools
 
 import numpy as np
 
+from bo_tuner.core import Dimension, SearchSpace, SimulationTable
 from bo_tuner.optimize.strategy import Observation
-from bo_tuner.spec.space import Dimension, SearchSpace
-from bo_tuner.spec.table import SimulationTable
 
 MIXED = SearchSpace(
     (

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from bo_tuner.bench.benchmark import Benchmark
+from bo_tuner.bench.benchmark import Benchmark, trial_count
 from bo_tuner.bench.plants.tasks import PLANTS, SIMULATORS, PlantTask
-from bo_tuner.bench.trial_count import trial_count
 
 TRIALS = 20
 

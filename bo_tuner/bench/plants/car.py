@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bo_tuner.bench.plants.rig import STEP, Physics, Run, actuate, clip, summary
-from bo_tuner.spec.compiled import compiled
-from bo_tuner.spec.trace import Array
+from bo_tuner.bench.plants.physics import STEP, Physics, Run, actuate, clip, summary
+from bo_tuner.core import Array
+from bo_tuner.system.jit import compiled
 
 SECONDS = 12.0
 PARAMETERS = {

@@ -6,15 +6,12 @@ import numpy as np
 from scipy.stats import qmc
 
 from bo_tuner.bench.plants import arm, car, cartpole, quadrotor
-from bo_tuner.bench.plants.rig import NOISE_CHANNELS, STEP, Physics, Run
+from bo_tuner.bench.plants.physics import NOISE_CHANNELS, STEP, Physics, Run
 from bo_tuner.bench.task import Task
-from bo_tuner.rollouts.rehearsal import TrialRunner
-from bo_tuner.spec.compiled import source_digest
-from bo_tuner.spec.folders import cache_folder
-from bo_tuner.spec.space import Dimension, SearchSpace
-from bo_tuner.spec.table import SimulationTable
-from bo_tuner.spec.trace import Array
-from bo_tuner.spec.trial import Outcome, Parameters
+from bo_tuner.core import Array, Dimension, Outcome, Parameters, SearchSpace, SimulationTable
+from bo_tuner.simulation.simulator import TrialRunner
+from bo_tuner.system import cache_folder
+from bo_tuner.system.jit import source_digest
 
 PLANTS: dict[str, ModuleType] = {"cartpole": cartpole, "quadrotor": quadrotor, "arm": arm, "car": car}
 SIMULATORS = {

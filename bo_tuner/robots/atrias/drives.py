@@ -2,6 +2,7 @@
 
 import math
 
+from bo_tuner.core import Array
 from bo_tuner.robots.atrias.geometry import (
     BACK_BAR_STOPS,
     BOOM_REACH,
@@ -15,9 +16,7 @@ from bo_tuner.robots.atrias.geometry import (
     TRACK_RADIUS,
     YAW,
 )
-from bo_tuner.spec.compiled import per_tick
-from bo_tuner.spec.records import TICK, Record, numbers
-from bo_tuner.spec.trace import Array
+from bo_tuner.system.jit import TICK, Record, numbers, per_tick
 
 STIFFNESS = 3500.0  # N m/rad
 SPRING_DAMPING = 0.784  # N m s/rad

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
+from bo_tuner.config import FallSection, StepsSection
+from bo_tuner.core import Array
 from bo_tuner.robots.atrias import drives, geometry, signals
 from bo_tuner.robots.atrias.geometry import BAR, GEARS, HIP, MOUNT_OVER_HIP, PITCH
 from bo_tuner.robots.rig import Rig
 from bo_tuner.robots.robot import Robot
 from bo_tuner.robots.urdf import Urdf
-from bo_tuner.spec.records import new_record
-from bo_tuner.spec.scoring_section import FallSection, StepsSection
-from bo_tuner.spec.trace import Array
+from bo_tuner.system.jit import new_record
 
 START_LENGTHS = (0.757, 0.557)  # m: at rest on the left leg, with the right one drawn up
 SLIDER_MASS = 1e-3  # kg; an engine needs some on every moving link

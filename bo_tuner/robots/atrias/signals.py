@@ -21,8 +21,7 @@ from bo_tuner.robots.atrias.geometry import (
     WEIGHT,
     YAW,
 )
-from bo_tuner.spec.compiled import per_tick
-from bo_tuner.spec.records import Record
+from bo_tuner.system.jit import Record, per_tick
 
 ASSUMED_STIFFNESS = 3637.0  # N m/rad: the mean of the real robot's four springs
 TOUCHDOWN = 0.3  # body weights

@@ -3,10 +3,9 @@
 import math
 from pathlib import Path
 
+from bo_tuner.config import FallSection, StepsSection
 from bo_tuner.robots.robot import Robot
-from bo_tuner.spec.compiled import per_tick
-from bo_tuner.spec.records import Record
-from bo_tuner.spec.scoring_section import FallSection, StepsSection
+from bo_tuner.system.jit import Record, per_tick
 
 MOTORS = ("left_hip", "left_knee", "left_ankle", "right_hip", "right_knee", "right_ankle")
 JOINTS = ("base_x", "base_z", "base_pitch", *MOTORS, "left_sole", "right_sole")

@@ -17,11 +17,11 @@ from pathlib import Path
 
 import numpy as np
 
+from bo_tuner.core import BoTunerError, InputError
 from bo_tuner.robots.gazebo.world import write_world
 from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.rig import Rig
 from bo_tuner.robots.robot import Robot
-from bo_tuner.spec.errors import BoTunerError, InputError
 
 PYTHON_VARIABLE = "BO_TUNER_GAZEBO_PYTHON"
 INSTALLED_BY_MAKE = Path(__file__).parents[3] / ".gazebo/bin/python"

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 
 from bo_tuner.robots.rig import GRAVITY, GROUND_FRICTION, Rig
 from bo_tuner.robots.terrain import RUN_OUT, THICKNESS, Tile
-from bo_tuner.spec.records import TICK
+from bo_tuner.system.jit import TICK
 
 LEVEL_GROUND = Tile((0.0, 0.0, -THICKNESS / 2), (2 * RUN_OUT, 2 * RUN_OUT, THICKNESS), 0.0)
 

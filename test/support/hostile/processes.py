@@ -1,14 +1,14 @@
 """The trial manager, the guard and `restore`, wired to the simulated world as their nodes are to ROS."""
 
-from bo_tuner.spec.trial import Trial
-from bo_tuner.spec.wire import Progress
-from bo_tuner.supervise.attempt import Bench
-from bo_tuner.supervise.guarding import HEARTBEAT_PERIOD, Guard, GuardLine, Heartbeat
-from bo_tuner.supervise.reporting import Reports
+from bo_tuner.core import Trial
+from bo_tuner.protocol.wire import Progress
+from bo_tuner.supervise.attempt import TrialContext
+from bo_tuner.supervise.guard import HEARTBEAT_PERIOD, Guard, GuardLine, Heartbeat
+from bo_tuner.supervise.orders import RigError
+from bo_tuner.supervise.reports import Reports
 from bo_tuner.supervise.requests import Requests
-from bo_tuner.supervise.rig import RigError
 from bo_tuner.supervise.signals import Signals
-from bo_tuner.supervise.stopping import finish_stop
+from bo_tuner.supervise.stop import finish_stop
 from bo_tuner.supervise.supervisor import Supervisor
 from bo_tuner.supervise.tasks import advance, together
 from bo_tuner.supervise.topics import measured_topics
@@ -116,7 +116,7 @@ class Manager(Process):
             self.link.now,
         )
         requests = Requests(self.link)
-        bench = Bench(config, "", requests, self, self.signals, world.scorer, world.disk, lambda *_: None)
+        bench = TrialContext(config, "", requests, self, self.signals, world.scorer, world.disk, lambda *_: None)
         self.supervisor, self.is_leaving = Supervisor(bench, self.reports), False
         clock.after(0.05, optimizer.propose)
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from bo_tuner.spec.wire import USE_HARDWARE_STOP
+from bo_tuner.protocol.wire import USE_HARDWARE_STOP
 
 from .robot import LIMIT, ORIGINAL, true_cost
 

@@ -5,9 +5,9 @@ import logging
 import random
 from collections import Counter
 
+from bo_tuner.config.loader import load_config
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.spec.console import log
-from bo_tuner.spec.loading import load_config
+from bo_tuner.system import log
 
 from .network import Clock, Path
 from .processes import Disk, GuardProcess, Killed, Manager, Optimizer, Restore

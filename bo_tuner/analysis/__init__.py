@@ -1,1 +1,0 @@
-"""Recording trials, measuring them again, and reporting on them. None of it needs ROS."""

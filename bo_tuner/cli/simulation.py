@@ -1,0 +1,70 @@
+"""Commands that simulate: sample and prepare."""
+
+import csv
+import sys
+from typing import Annotated
+
+import typer
+
+from bo_tuner.cli.options import takes_study
+from bo_tuner.config import StudyConfig
+from bo_tuner.config.limits import MAX_DATASET_ROWS
+from bo_tuner.system import log
+
+POINTS_AT_ONCE = 4096
+
+Jobs = Annotated[int | None, typer.Option(min=1, max=1024, help="Processes on this machine. Left out: one per core.")]
+
+commands = typer.Typer()
+
+
+@commands.command()
+@takes_study
+def sample(
+    config: StudyConfig,
+    count: Annotated[int, typer.Option("-n", "--count", min=1, max=MAX_DATASET_ROWS, help="How many points.")] = 1024,
+) -> None:
+    """Print Sobol points as CSV, to simulate elsewhere. A larger count extends a smaller one."""
+    import numpy as np
+
+    from bo_tuner.datasets.sobol_design import SobolDesign
+
+    space = config.space
+    design, writer = SobolDesign(space), csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(space.names)
+    for start in range(0, count, POINTS_AT_ONCE):
+        points = design.points(np.arange(start, min(start + POINTS_AT_ONCE, count)))
+        columns = [map(d.value, d.from_unit(unit).tolist()) for d, unit in zip(space.dimensions, points.T, strict=True)]
+        writer.writerows(zip(*columns, strict=True))
+
+
+@commands.command()
+@takes_study
+def prepare(
+    config: StudyConfig,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Simulate on the Dask cluster with this scheduler.")
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Simulate and train whatever the strategy needs, and cache it. It resumes where it was stopped."""
+    from bo_tuner.datasets.source import simulation_table
+    from bo_tuner.optimize.registry import check_strategy, make_strategy, needs
+    from bo_tuner.optimize.strategy import Problem
+
+    settings = config.optimizer
+    wanted = needs(settings.strategy)
+    check_strategy(config, None)
+    if config.simulation is None or wanted.table == "no":
+        cause = (
+            "the study has no simulation" if config.simulation is None else f"{settings.strategy} uses no simulation"
+        )
+        print(f"Nothing to prepare: {cause}")
+        return
+    table = simulation_table(config, full_length=wanted.full_length, scheduler=scheduler, jobs=jobs)
+    assert table
+    check_strategy(config, table)
+    log.info("Preparing the strategy %s", settings.strategy)
+    problem = Problem(config.space, table, settings.seed, settings.trials, settings.max_step)
+    make_strategy(settings.strategy, problem, config.source.folder)
+    print(f"Ready for {settings.strategy}, with {len(table)} simulated rows")

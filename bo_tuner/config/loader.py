@@ -1,0 +1,112 @@
+"""From a study file and `--set` options to a checked `StudyConfig`."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from bo_tuner.config.limits import MAX_STUDY_FILE_BYTES
+from bo_tuner.config.study_file import Source, StudyConfig, StudyFile
+from bo_tuner.config.yaml_document import Document, KeyPath, dotted, read_yaml
+from bo_tuner.core import InputError, suggest
+
+MOST_ERRORS_SHOWN = 10
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()  # comes with text that is copied from a web page
+
+
+def shipped_studies() -> dict[str, Path]:
+    folder = Path(str(files("bo_tuner") / "studies")).resolve()
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_config(study: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> StudyConfig:
+    """Read a file, a shipped study's name or a mapping, then apply each `KEY=VALUE`."""
+    if isinstance(study, Mapping):
+        return _validated(Document(copy.deepcopy(dict(study))), Source(folder=Path.cwd()), overrides)
+    path = Path(study).expanduser()
+    if not path.is_file():
+        shipped = shipped_studies()
+        if str(study) not in shipped:
+            raise InputError(f"{study}: no such file or shipped study. {suggest(str(study), shipped)}")
+        path = shipped[str(study)]
+    if path.stat().st_size > MAX_STUDY_FILE_BYTES:
+        raise InputError(f"{study}: larger than the limit of {MAX_STUDY_FILE_BYTES // 1024} KiB")
+    content = path.read_bytes().replace(NO_BREAK_SPACE, b" ")
+    text = content.decode("utf-8-sig", errors="replace")
+    source = Source(label=str(study), folder=path.resolve().parent, text=text)
+    return _validated(read_yaml(content, source.label), source, overrides)
+
+
+def override_config(config: StudyConfig, overrides: Sequence[str]) -> StudyConfig:
+    """A stored study with each `KEY=VALUE` applied."""
+    data = config.model_dump(mode="json", exclude={"source"}, exclude_none=True)
+    return _validated(Document(data), config.source, overrides)
+
+
+def _validated(document: Document, source: Source, overrides: Sequence[str]) -> StudyConfig:
+    if not isinstance(document.data, dict):
+        raise InputError(f"{source.label}: a study file holds keys such as `parameters:`, and this has none")
+    overridden = {_apply(document.data, override): override for override in overrides}
+    try:
+        study_file = StudyFile.model_validate(document.data)
+    except ValidationError as error:
+        problems = [_describe(detail, document, source, overridden) for detail in error.errors()]
+        raise InputError("\n".join(problems[:MOST_ERRORS_SHOWN])) from None
+    for path in document.blanks:
+        if path not in overridden and not _holds_entries(study_file, path):
+            raise InputError(f"{source.label}:{document.lines[path]}: {dotted(path)}: give a value, or remove the key")
+    return StudyConfig(**{name: getattr(study_file, name) for name in StudyFile.model_fields}, source=source)
+
+
+def _holds_entries(study_file: StudyFile, path: KeyPath) -> bool:
+    """A section or a list may be blank, with its lines commented out. A forgotten limit must not become none."""
+    found: Any = study_file.model_dump()
+    with suppress(LookupError, TypeError):
+        for part in path:
+            found = found[part]
+    return len(path) == 1 or isinstance(found, dict | list)
+
+
+def _apply(data: dict[str, Any], override: str) -> KeyPath:
+    key, equals, text = override.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {override}: write KEY=VALUE, such as optimizer.trials=30")
+    remaining = key.strip().split(".")
+    path: list[str] = []
+    section = data
+    while True:
+        # A parameter's name may hold dots itself, so the longest key that exists wins.
+        length = next((n for n in range(len(remaining), 1, -1) if ".".join(remaining[:n]) in section), 1)
+        path.append(".".join(remaining[:length]))
+        remaining = remaining[length:]
+        if not remaining:
+            section[path[-1]] = read_yaml(text, f"--set {key}").data
+            return tuple(path)
+        inner = section.get(path[-1])
+        # A copy, since a YAML alias may share this mapping with other keys.
+        section[path[-1]] = dict(inner) if isinstance(inner, dict) else {}
+        section = section[path[-1]]
+
+
+def _describe(detail: ErrorDetails, document: Document, source: Source, overridden: dict[KeyPath, str]) -> str:
+    location = [part for part in detail["loc"] if not (isinstance(part, str) and part.startswith("<"))]
+    path = (*location, *detail.get("ctx", {}).get("path", ()))
+    if path[0:1] == ("parameters",) and path[2:] == ("value",) and path not in document.lines:
+        path = path[:2]  # the user wrote the short form
+    cause = detail["msg"].removeprefix("Value error, ")
+    if detail["type"] == "missing":
+        cause = "this key is required"
+    elif detail["type"] == "model_type":
+        cause = f"this needs keys below it, not {detail['input']!r:.80}"
+    elif detail["type"] not in ("key", "value_error"):
+        cause = f"{cause[0].lower()}{cause[1:]}, not {detail['input']!r:.80}"
+    for changed, override in overridden.items():
+        if path[: len(changed)] == changed or (detail["type"] == "key" and changed[: len(path)] == path):
+            return f"{source.label} with --set {override}: {dotted(path)}: {cause}"
+    known = [document.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in document.lines]
+    return f"{source.label}{f':{known[0]}' if known else ''}: {dotted(path)}: {cause}"

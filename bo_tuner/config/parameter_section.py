@@ -1,0 +1,92 @@
+"""An entry under `parameters`."""
+
+import math
+import re
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import field_validator, model_validator
+
+from bo_tuner.config.section import Number, RosName, Section, key_error
+from bo_tuner.core.trial import Scalar, Value
+
+_PLACE = re.compile(r"([^\s\[\]]+)(?:\[(\d{1,6})\])?")
+
+
+class Place(NamedTuple):
+    """A ROS parameter, or one element of an array parameter."""
+
+    name: str
+    element: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Place":
+        match = _PLACE.fullmatch(text)
+        if match is None:
+            raise ValueError(f"'{text}' is not a ROS parameter's name, such as gains.knee.p or gains[2]")
+        return cls(match[1], None if match[2] is None else int(match[2]))
+
+
+class ParameterSection(Section):
+    min: Number | None = None
+    """The lower bound."""
+    max: Number | None = None
+    """The upper bound."""
+    log: bool = False
+    """Search on a logarithmic scale."""
+    type: Literal["float", "int"] = "float"
+    """Whether values between the bounds are real or whole numbers."""
+    choices: list[Scalar] | None = None
+    """The values to choose among, in place of bounds."""
+    value: Value | None = None
+    """A fixed value. `name: 0.1` is short for `name: {value: 0.1}`."""
+    node: RosName | None = None
+    """The node that has this parameter, if it is not `controller.node`."""
+    sets: list[str] | None = None
+    """The ROS parameters or array elements that get this value, if not the one of this name."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_value_is_fixed(cls, data: Any) -> Any:
+        return data if isinstance(data, dict | cls) else {"value": data}
+
+    @field_validator("value", "choices", mode="before")
+    @classmethod
+    def _plain_values(cls, given: Any) -> Any:
+        for item in given if isinstance(given, list) else [given]:
+            if not isinstance(item, bool | int | float | str):
+                raise ValueError(
+                    f"a ROS parameter holds a number, text, true or false, or a flat list; not {item!r:.60}"
+                )
+            if isinstance(item, float) and not math.isfinite(item):
+                raise ValueError("values must be finite")
+            if isinstance(item, str) and re.fullmatch(r"[-+]?\d+,\d+", item):
+                raise ValueError(f"write {item} with a decimal point")
+        return given
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        bounded = self.min is not None or self.max is not None
+        if bounded + (self.choices is not None) + (self.value is not None) != 1:
+            raise ValueError("give either min and max, or choices, or one fixed value")
+        if bounded:
+            self._check_bounds()
+        elif self.log or self.type != "float":
+            raise ValueError("log and type go with min and max only")
+        if self.choices is not None and (len(self.choices) < 2 or len(set(self.choices)) < len(self.choices)):
+            raise key_error(("choices",), "list two or more different values")
+        return self
+
+    def _check_bounds(self) -> None:
+        if self.min is None or self.max is None:
+            raise ValueError("give both min and max")
+        if self.min >= self.max:
+            raise key_error(("min",), f"min ({self.min:g}) must be below max ({self.max:g})")
+        if not math.isfinite(self.max - self.min):
+            raise ValueError("the range from min to max is too wide to compute with")
+        if self.log and self.min <= 0:
+            raise key_error(("min",), f"log: true needs a min above 0, not {self.min:g}")
+        if self.type == "int" and not (self.min.is_integer() and self.max.is_integer()):
+            raise key_error(("type",), "type: int needs whole numbers for min and max")
+
+    def places(self, name: str) -> list[Place]:
+        return [Place.parse(text) for text in self.sets or [name]]

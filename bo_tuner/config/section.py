@@ -1,0 +1,60 @@
+"""What every part of the study file's schema shares."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
+
+from bo_tuner.core import suggest
+
+
+def _refuse_truth_value(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed, not true or false")
+    return value
+
+
+def _ordered(bounds: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+    low, high = bounds
+    if low is not None and high is not None and low >= high:
+        raise ValueError(f"the lower limit {low} must be below the upper limit {high}")
+    return bounds
+
+
+def _absolute(name: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError(f"'{name}' is not a ROS name, such as /legs/odom")
+    return name if name.startswith("/") else f"/{name}"
+
+
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_truth_value)]
+Count = Annotated[int, BeforeValidator(_refuse_truth_value)]
+Range = Annotated[tuple[Number | None, Number | None], AfterValidator(_ordered)]
+RosName = Annotated[str, AfterValidator(_absolute)]
+
+
+def key_error(path: tuple[str | int, ...], message: str) -> PydanticCustomError:
+    """An error about a key below the section being validated, so that it gets that key's line."""
+    return PydanticCustomError("key", "{message}", {"path": path, "message": message})
+
+
+class Section(BaseModel):
+    """A mapping in the study file. A field's docstring is its entry in the reference page."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data:
+            if key not in valid:
+                raise key_error((key,), f"unknown key. {suggest(str(key), valid)}")
+        # A key with nothing after it, such as a section whose lines are all comments, is left out.
+        return {key: value for key, value in data.items() if value is not None}
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)

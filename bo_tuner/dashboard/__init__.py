@@ -1,1 +1,0 @@
-"""The operator's page. Its node is `ros/dashboard.py`."""

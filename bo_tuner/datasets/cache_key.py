@@ -1,0 +1,70 @@
+"""A dataset's key: all that changes its rows, and nothing else."""
+
+import hashlib
+import importlib
+import importlib.machinery
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bo_tuner.config import StudyConfig
+from bo_tuner.datasets.dependencies import digest, library_version
+from bo_tuner.system.jit import source_digest
+
+TRIAL_KEYS = {"settle", "duration", "speed", "steps", "fall"}
+ROW_MAKING_FILES = ("sobol_design.py", "batches.py", "../simulation/function.py", "thinned_trace.py")
+
+
+def runs_own_code(config: StudyConfig) -> bool:
+    return bool(_own_modules(config))
+
+
+def describe(config: StudyConfig) -> dict[str, Any]:
+    """What the key is made of. What else a user's code depends on shows only when it runs; see `inputs`."""
+    assert config.simulation
+    space, simulation = config.space, config.simulation
+    importlib.import_module("bo_tuner.measure.scorer")
+    code = [source_digest("bo_tuner.measure.scorer")]
+    code += [digest(Path(__file__).parent / name) for name in ROW_MAKING_FILES]
+    code += [_module_digest(module, config.source.folder) for module in _own_modules(config)]
+    libraries = ["numpy", "scipy"]
+    description = {
+        "tuned": [asdict(dimension) for dimension in space.dimensions],
+        "fixed": dict(space.fixed),
+        "trial": config.trial.model_dump(mode="json", include=TRIAL_KEYS),
+        "simulation": simulation.model_dump(mode="json", include={"function", "fidelity", "duration"}),
+    }
+    if config.robot and simulation.fidelity:
+        from bo_tuner.simulation.closed_loop import ClosedLoop
+
+        loop = ClosedLoop(config, fidelity=simulation.fidelity)
+        code += [*map(source_digest, loop.modules), *map(digest, loop.files)]
+        libraries += ["mujoco", "numba", "pin"]
+        description["robot"] = config.robot.model_dump(mode="json", include={"model", "policy"})
+        description["sets"] = {name: entry.sets for name, entry in config.parameters.items() if entry.sets}
+    return description | {"code": code, "libraries": {name: library_version(name) for name in libraries}}
+
+
+def dataset_key(config: StudyConfig) -> str:
+    return hashlib.sha256(json.dumps(describe(config), sort_keys=True).encode()).hexdigest()[:20]
+
+
+def _own_modules(config: StudyConfig) -> list[str]:
+    assert config.simulation
+    robot = config.robot if config.simulation.fidelity else None
+    references = [robot.model, robot.policy] if robot else [config.simulation.function]
+    return [reference.partition(":")[0] for reference in references if reference and ":" in reference]
+
+
+def _module_digest(module: str, folder: Path) -> str:
+    """Finds the file without importing it, since this process may hold an older version."""
+    places, spec = [str(folder), *sys.path], None
+    importlib.invalidate_caches()
+    for part in module.split("."):
+        spec = importlib.machinery.PathFinder.find_spec(part, places)
+        if spec is None:
+            return ""
+        places = list(getattr(spec.submodule_search_locations, "_path", spec.submodule_search_locations) or [])
+    return digest(Path(spec.origin)) if spec and spec.origin else ""

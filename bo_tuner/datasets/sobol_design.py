@@ -1,0 +1,32 @@
+"""The points that are simulated: one scrambled Sobol sequence, so that a larger dataset extends a smaller one."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bo_tuner.core import Array, SearchSpace
+
+SCRAMBLING_SEED = 0
+
+Rows = NDArray[np.intp]
+
+
+class SobolDesign:
+    def __init__(self, space: SearchSpace) -> None:
+        from scipy.stats import qmc  # slow to import, and workers only need `Rows`
+
+        self._space = space
+        self._sequence = qmc.Sobol(len(space), seed=SCRAMBLING_SEED)
+
+    def points(self, rows: Rows) -> Array:
+        """The points of these ascending rows, in the unit cube. Asking in order is quickest."""
+        first, last = int(rows[0]), int(rows[-1])
+        if first < self._sequence.num_generated:
+            self._sequence.reset()
+        if first > self._sequence.num_generated:
+            self._sequence.fast_forward(first - self._sequence.num_generated)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The balance properties")  # of counts that are no power of two
+            points = self._sequence.random(last - first + 1)
+        return self._space.snap(points if len(points) == len(rows) else points[rows - first])

@@ -1,0 +1,70 @@
+"""A study's `SimulationTable`, from whichever source its `simulation` section names."""
+
+import numpy as np
+
+from bo_tuner.config import StudyConfig
+from bo_tuner.core import SimulationTable
+from bo_tuner.datasets.columns import as_table
+from bo_tuner.system import log
+
+
+def simulation_table(
+    config: StudyConfig, *, full_length: bool = False, scheduler: str | None = None, jobs: int | None = None
+) -> SimulationTable | None:
+    """Simulates whatever the cache lacks, on `jobs` processes (every core) or on the Dask cluster at `scheduler`.
+
+    With `full_length`, `cost` and `fell` are those of whole trials, in place of short rollouts.
+    """
+    if config.simulation is None:
+        return None
+    if config.simulation.dataset is not None:
+        from bo_tuner.datasets.user_dataset import read_dataset
+
+        columns = read_dataset(config)
+    else:
+        from bo_tuner.datasets.simulated_table import simulated_columns
+        from bo_tuner.simulation.workers import Workers
+
+        with Workers(scheduler, jobs) as workers:
+            columns = simulated_columns(config, full_length, workers)
+    table = as_table(config, columns)
+    log.info("%s", describe_table(table))
+    return table
+
+
+def describe_table(table: SimulationTable) -> str:
+    falls = "no falls recorded" if table.fell is None else f"{table.fell.mean():.1%} fell"
+    successes = np.ones(len(table), bool) if table.fell is None else ~table.fell
+    best = f", lowest cost {table.cost[successes].min():.6g}" if table.cost is not None and successes.any() else ""
+    cost = ", no cost" if table.cost is None else best
+    return f"Simulation: {len(table)} rows, {falls}{cost}; features: {', '.join(table.features) or 'none'}"
+
+
+def check_simulation(config: StudyConfig) -> list[str]:
+    """Lines that describe the source, after reading the file or trying one rollout."""
+    simulation = config.simulation
+    if simulation is None:
+        return ["Simulation: none"]
+    if simulation.dataset is not None:
+        from bo_tuner.datasets.user_dataset import read_dataset
+
+        return [describe_table(as_table(config, read_dataset(config)))]
+    from bo_tuner.datasets.batches import Job, RowSimulator
+    from bo_tuner.datasets.cache_key import dataset_key
+    from bo_tuner.datasets.columns import chosen_features
+    from bo_tuner.datasets.rollout_cache import RolloutCache
+    from bo_tuner.simulation.workers import Workers
+
+    with Workers() as workers, RolloutCache(config, workers) as dataset:
+        cached = dataset.stored_count(simulation.samples)
+    source = simulation.function or f"the robot's {simulation.fidelity} model"
+    lines = [f"Simulation: {simulation.samples} rollouts of {source}, {cached} of them cached"]
+    if simulation.function:
+        simulator = RowSimulator(Job(config, dataset_key(config)))
+        record = simulator.record(0, config.space.decode(np.full(len(config.space), 0.5)))
+        names = [*record.metrics, *record.score_features()]
+        if not record.fall:  # a fall may lack features
+            chosen_features(config, names, "the simulator")
+        ending = f"fell ({record.fall})" if record.fall else "did not fall"
+        lines.append(f"A rollout at the centre of the bounds {ending}, and gave: {', '.join(names) or 'no features'}")
+    return lines

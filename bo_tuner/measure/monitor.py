@@ -1,0 +1,86 @@
+"""Follows a trial's signals as they come, and says when and how it ended."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bo_tuner.config import ScoringSection
+from bo_tuner.core import Array, Trace
+from bo_tuner.measure import monitor_state
+from bo_tuner.measure.windows import plain
+
+NO_SAMPLES = Trace({})
+
+
+class Monitor:
+    def __init__(self, rules: ScoringSection, signal_names: Sequence[str], cut_off: float = math.inf) -> None:
+        self._rules = rules
+        self._names = list(signal_names)
+        self._state = monitor_state.new_state(rules, self._names, cut_off)
+        ruled = {*monitor_state.signal_limits(rules), *(rules.steps.contacts if rules.steps else ())}
+        self._has_rule = [name in ruled for name in self._names]
+        self._speeds = self._state.profile["speed"]
+        self.feed(NO_SAMPLES, 0.0)
+
+    def feed(self, chunk: Trace, now: float) -> None:
+        """Take in new samples. The trial has been followed up to `now` seconds."""
+        for index, name in enumerate(self._names):
+            if name in chunk:
+                time, values = chunk[name]
+                # Where no rule names a signal, only a NaN matters.
+                if self._has_rule[index] or math.isnan(values.dot(values)):
+                    monitor_state.take_in_samples(self._state, index, plain(time), plain(values))
+        self._verdict = monitor_state.verdict_at(self._state, now)
+        self._segment_ends = monitor_state.segment_ends(self._state)
+
+    @property
+    def ended(self) -> bool:
+        return self._verdict.status != monitor_state.RUNNING
+
+    @property
+    def end(self) -> float:
+        """When the trial ended, or will at the latest, in seconds."""
+        return self._verdict.end
+
+    @property
+    def target_speed(self) -> float:
+        return self._verdict.target_speed
+
+    @property
+    def fall(self) -> str:
+        """Why the robot counts as fallen. Empty if it does not."""
+        status, end, _, signal = self._verdict
+        if status == monitor_state.OUT_OF_LIMITS:
+            name = self._names[signal]
+            low, high = monitor_state.signal_limits(self._rules).get(name, (-math.inf, math.inf))
+            return f"{name} left [{low:g}, {high:g}] at {end:.2f} s"
+        if status == monitor_state.STALLED:
+            return f"stalled: no step for {self._watch.stall_after:g} s"
+        return ""
+
+    @property
+    def touchdowns(self) -> Array:
+        return self._state.touchdowns[: self._state.step_count[0]]
+
+    @property
+    def profile_finished(self) -> bool:
+        """False if the profile counts steps that were never taken."""
+        return math.isfinite(self._segment_ends[-1])
+
+    def targets(self, time: Array) -> Array:
+        """The target speed that held up to each of these times."""
+        return np.asarray(self._speeds[self._segment_ends[:-1].searchsorted(time)])
+
+    def legs(self, until: float) -> list[tuple[float, float, float]]:
+        """The speed, start and end of each part of the profile, from the end of settling to `until` seconds."""
+        legs, start = [], self._state.settle
+        for speed, segment_end in zip(self._speeds.tolist(), self._segment_ends.tolist(), strict=True):
+            legs.append((speed, start, max(min(segment_end, until), start)))
+            start = legs[-1][2]
+        return legs
+
+    def target_distance(self, until: float) -> float:
+        """How far the profile asks the robot to go up to `until`, m. Out and back add up."""
+        lengths = [speed * (end - start) for speed, start, end in self.legs(until)]
+        return sum(map(abs, lengths) if self._rules.reverses else lengths)

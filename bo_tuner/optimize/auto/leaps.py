@@ -1,0 +1,74 @@
+"""Leaving a safe walk for a row that the simulator says is far cheaper.
+
+The emulator smooths the table's best rows away, and expected improvement knows only the spread of the costs met so
+far. So `improving` alone would stay beside a mediocre first walk.
+"""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bo_tuner.core import Array
+from bo_tuner.optimize.gp.fall_model import FallModel
+from bo_tuner.optimize.gp.inputs import ModelInputs
+from bo_tuner.optimize.history import History
+from bo_tuner.optimize.proposal_context import SAME_POINT, ProposalContext
+from bo_tuner.optimize.strategy import Problem
+from bo_tuner.optimize.table_rows import RowValues, simulated_falls
+
+CHEAPEST_ROWS = 500
+# Gains are logarithms of a ratio of costs.
+LEAST_GAIN, MOST_GAIN = 0.2, 3.0
+PRICE_OF_A_FALL = 0.2  # as a gain; it doubles with each row that has fallen since the first walk
+LEAST_SHARE_OF_CHANCE = 1 / 3  # of the usual point's chance to walk, whatever the gain
+
+
+class Leaps:
+    def __init__(self, problem: Problem, inputs: ModelInputs) -> None:
+        """The table has costs, and `inputs` its emulator."""
+        table = problem.table
+        assert table is not None
+        assert table.cost is not None
+        assert inputs.emulator is not None
+        succeeded = ~simulated_falls(table)
+        self._inputs, self._sign = inputs, np.sign(np.median(table.cost[succeeded]))
+        self._simulated = RowValues(table.points[succeeded], table.cost[succeeded], elsewhere=np.nan)
+        self._quantiles = np.sort(inputs.emulator.row_outputs[succeeded, 1]), np.sort(table.cost[succeeded])
+        rows = problem.offered_rows[succeeded[problem.offered_rows]]
+        self._points = table.points[rows[np.argsort(table.cost[rows], kind="stable")[:CHEAPEST_ROWS]]]
+
+    def choose(self, context: ProposalContext, falls: FallModel | None, usual: Array) -> Array:
+        """A row that is worth its risk, or else the `usual` point."""
+        if len(context.pending):  # one may be a leap, whose outcome decides on the next
+            return usual
+        trials, points = context.trials, self._points[context.inside(self._points)]
+        gains = (
+            self._logs(trials.successes.costs.min())
+            - self._logs(self._simulated(points))
+            - self._bias(trials.successes)
+        )
+        points, gains = points[gains > LEAST_GAIN], np.minimum(gains[gains > LEAST_GAIN], MOST_GAIN)
+        if not len(points):
+            return usual
+        rows = self._inputs(np.vstack([usual, points]))
+        (usual_chance,), chances = np.split(falls.success_chance(rows) if falls else np.ones(len(rows)), [1])
+        is_new = cdist(points, np.vstack([trials.points, context.skipped]), "chebyshev").min(axis=1) > SAME_POINT
+        worth = is_new * (chances > LEAST_SHARE_OF_CHANCE * usual_chance) * gains * chances / (1 - chances + 1e-9)
+        since = trials[int(trials.fell.argmin()) :]
+        fallen_rows = np.count_nonzero(since.fell & np.isfinite(self._simulated(since.points)))
+        return context.allowed(points[worth.argmax()]) if worth.max() * 0.5**fallen_rows > PRICE_OF_A_FALL else usual
+
+    def _bias(self, successes: History) -> float:
+        """How much dearer the robot was than the simulator, so each leap that disappoints shrinks the next one's gain.
+
+        Later walks off the table were chosen for being cheap on the robot, and do not count.
+        """
+        simulated = self._simulated(successes.points)
+        if np.isnan(simulated[0]):
+            simulated[0] = np.interp(self._inputs(successes.points[:1])[0, self._inputs.cost.start], *self._quantiles)
+        known = np.isfinite(simulated)
+        return float(np.mean(self._logs(successes.costs[known]) - self._logs(simulated[known])))
+
+    def _logs(self, costs: Array) -> Array:
+        """They rise with the cost. NaN, which rules a leap out, for a cost at zero or across it from the table's."""
+        sizes = self._sign * costs
+        return np.asarray(self._sign * np.log(np.where(sizes > 0, sizes, np.nan)))

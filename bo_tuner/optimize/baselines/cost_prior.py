@@ -1,0 +1,68 @@
+"""`cost_prior`: `se` with a sparse GP of the simulated costs as its prior mean (Rai section 5.3.1)."""
+
+import numpy as np
+import torch
+from gpytorch.kernels import RBFKernel
+
+from bo_tuner.core import Array
+from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
+from bo_tuner.optimize.baselines.squared_exponential import SquaredExponential
+from bo_tuner.optimize.history import penalised
+from bo_tuner.optimize.networks.network import Learnt, learn_once
+from bo_tuner.optimize.proposal_context import ProposalContext
+from bo_tuner.optimize.strategy import Problem, Proposal
+from bo_tuner.optimize.table_rows import simulated_falls
+from bo_tuner.optimize.threads import one_thread
+
+INDUCING_POINTS = 512
+ROWS_AT_ONCE = 4096
+BEST_ROWS = 256
+
+
+class CostPrior(SquaredExponential):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        table, rows = problem.table, problem.offered_rows
+        assert table is not None
+        assert table.cost is not None
+        costs = penalised(table.cost, simulated_falls(table))
+        self._best_rows = table.points[rows[np.argsort(costs[rows], kind="stable")[:BEST_ROWS]]]
+        with one_thread():
+            recipe = (INDUCING_POINTS, problem.space.dimensions)
+            learnt = learn_once(table, "cost_prior", recipe, costs, lambda: self._learn(table.points, costs))
+        self._offset = learnt.figures["offset"]
+        self._inducing, self._weights = (torch.tensor(learnt.arrays[name]) for name in ("inducing", "weights"))
+        self._kernel = RBFKernel(ard_num_dims=self._inducing.shape[1], **log_lengths()).double().requires_grad_(False)
+        self._kernel.lengthscale = torch.tensor(learnt.arrays["lengths"])
+
+    def decide(self, context: ProposalContext) -> Proposal:
+        if len(context.trials):
+            return super().decide(context)
+        candidates = context.allowed(self._best_rows)
+        return Proposal(context.choose(candidates, -self.prior_mean(candidates)))
+
+    def prior_mean(self, points: Array) -> Array:
+        return np.asarray(self._offset + self._kernel.forward(self.embed(points), self._inducing) @ self._weights)
+
+    def starts(self, context: ProposalContext) -> Array:
+        return np.vstack([self._best_rows, super().starts(context)])
+
+    def _learn(self, points: Array, costs: Array) -> Learnt:
+        """Subset of regressors (Rasmussen and Williams, section 8.3.1), with hyperparameters from the subset."""
+        order, rng = np.argsort(costs, kind="stable"), np.random.default_rng(0)
+        # Half of the subset is the best rows, or rare walkers would be smoothed away.
+        half = INDUCING_POINTS // 2
+        subset = np.concatenate([order[:half], rng.permutation(order[half:])[:half]])
+        inducing = self.embed(points[subset])
+        model = DenseGp(RBFKernel(ard_num_dims=inducing.shape[1], **log_lengths()), inducing, costs[subset])
+        model.fit()
+        kernel, offset = model.kernel.requires_grad_(False), float(costs.mean())
+        normal = max(model.noise / model.variance, 1e-4) * kernel.forward(inducing, inducing)
+        projected = torch.zeros(len(subset), dtype=torch.float64)
+        for start in range(0, len(points), ROWS_AT_ONCE):
+            cross = kernel.forward(inducing, self.embed(points[start : start + ROWS_AT_ONCE]))
+            normal += cross @ cross.T
+            projected += cross @ torch.as_tensor(costs[start : start + ROWS_AT_ONCE] - offset)
+        normal.diagonal().add_(1e-10 * normal.diagonal().mean())
+        arrays = {"inducing": inducing, "weights": torch.linalg.solve(normal, projected), "lengths": kernel.lengthscale}
+        return Learnt({name: values.numpy() for name, values in arrays.items()}, {"offset": offset})

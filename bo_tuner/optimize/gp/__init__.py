@@ -1,0 +1,1 @@
+"""The one Gaussian process, `exact.GaussianProcess`, and the models of cost and of falls that are built on it."""

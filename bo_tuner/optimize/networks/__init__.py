@@ -1,0 +1,1 @@
+"""Small networks that are learnt once from a simulation table, and cached."""

@@ -1,1 +1,0 @@
-"""The methods of Rai et al. (2019) and Crebolder (2018), with their settings, on GPyTorch and BoTorch."""

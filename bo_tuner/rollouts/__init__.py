@@ -1,1 +1,0 @@
-"""Closed-loop simulation, datasets and their cache."""

@@ -1,0 +1,258 @@
+"""`check --live`: tests a study against the running robot. It reads and listens, and never sets or sends."""
+
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from rcl_interfaces.srv import DescribeParameters, ListParameters
+from rclpy.node import Node
+
+from bo_tuner.config import Step, StudyConfig
+from bo_tuner.config.backend import command_topic
+from bo_tuner.config.node_parameters import assign, assignments, users_nodes
+from bo_tuner.config.parameter_section import Place
+from bo_tuner.config.trial_section import STEP_LISTS
+from bo_tuner.core import InputError, suggest
+from bo_tuner.measure.monitor_state import signal_limits
+from bo_tuner.robots.registry import load_robot
+from bo_tuner.ros.deliveries import OUR_LISTENERS, is_best_effort, node_of
+from bo_tuner.ros.feeds import Feeds
+from bo_tuner.ros.joints import CommandFormat
+from bo_tuner.ros.link import SPEED_TYPES, RosLink, nearest
+from bo_tuner.ros.spinner import Spinner
+from bo_tuner.supervise.orders import RigError
+from bo_tuner.supervise.requests import Requests
+from bo_tuner.supervise.signals import outside
+from bo_tuner.supervise.tasks import SECOND, Task
+from bo_tuner.supervise.topics import Topic
+
+T = TypeVar("T")
+
+DISCOVERY = 6.0  # s to wait for what is missing
+LISTENING = 1.0  # s over which rates are measured
+FEWEST_SAMPLES = 5  # in a trial
+LOWEST_DRIVER_RATE = 800.0  # Hz
+WALL_STAMPS_BEGIN = 1e9 * SECOND  # 2001; simulated time starts at 0
+
+
+class Finding(NamedTuple):
+    level: str  # ok, note or error
+    key: str
+    text: str
+
+
+def complete(spinner: Spinner, task: Task[T]) -> T:
+    """Run a task to its end."""
+    while True:
+        try:
+            next(task)
+        except StopIteration as end:
+            return end.value
+        spinner.spin(0.01)
+
+
+def ask(spinner: Spinner, link: RosLink, name: str, kind: Any, request: Any) -> Any:
+    """A service's response."""
+    return complete(spinner, link.ask(name, kind, request, DISCOVERY))
+
+
+def running_nodes(node: Node) -> list[str]:
+    names = [f"{space.rstrip('/')}/{name}" for name, space in node.get_node_names_and_namespaces()]
+    return [name for name in names if name != node.get_fully_qualified_name()]
+
+
+def absent_node(node: Node, wanted: str) -> str:
+    names = running_nodes(node)
+    if wanted in names:
+        return f"{wanted} has no parameter services"
+    hint = suggest(wanted, names) if names else "No node is visible: is it running, with the same ROS_DOMAIN_ID?"
+    return f"{wanted} is not running. {hint}"
+
+
+class LiveCheck:
+    def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
+        self._node, self._config, self._namespace, self._rules = node, config, namespace, config.trial
+        self._spinner, self._link, self._feeds = Spinner(node), RosLink(node), Feeds(node, config, namespace)
+        self._steps = {
+            f"trial.{key}[{i}]": step for key in STEP_LISTS for i, step in enumerate(getattr(self._rules, key))
+        }
+        if self._rules.target:
+            self._steps["trial.target"] = Step(publish=self._rules.target)
+        if config.robot:
+            self._steps["hardware.commands"] = CommandFormat(config, load_robot(config).motors, namespace).zero_step()
+        self._nodes = users_nodes(config, namespace)
+        self._gaps: defaultdict[Topic, list[int]] = defaultdict(list)  # ns between arrivals
+
+    def findings(self) -> Iterator[Finding]:
+        self._listen()
+        if self._other_study():
+            text = (
+                f"a study is running in {self._namespace}, and one start would reach both. End it, or use --namespace"
+            )
+            yield Finding("error", "namespace", text)
+        # Topics come first: nothing listens while the nodes are asked, so afterwards they would seem silent.
+        yield from map(self._check_topic, self._feeds.signals.topics)
+        if not self._config.robot and not self._feeds.sim_clock and (problem := self._feeds.unready()):
+            yield Finding("error", "trial.signals", problem)
+        if self._feeds.sim_clock:
+            problem = self._feeds.unready()
+            yield Finding("error" if problem else "ok", "trial.clock", problem or "/clock is running")
+        if self._config.robot:
+            yield from self._check_driver()
+        yield from self._check_values()
+        yield from (self._check_step(key, step) for key, step in self._steps.items() if step.wait is None)
+        for node in self._nodes:
+            yield from self._check_node(node)
+
+    @cached_property
+    def _sweep(self) -> list[dict[str, dict[Place, Any]]]:
+        """What would be set at both bounds, and at enough between them to meet every choice and a fraction."""
+        space = self._config.space
+        points = (np.full(len(space), unit) for unit in np.linspace(0.0, 1.0, 98))
+        return [assignments(self._config, space.decode(point), self._namespace) for point in points]
+
+    def _other_study(self) -> bool:
+        return f"{self._namespace}/trial_manager" in running_nodes(self._node)
+
+    def _listen(self) -> None:
+        give_up_at, done_at = time.monotonic() + DISCOVERY, np.inf
+        while time.monotonic() < min(give_up_at + LISTENING, done_at):
+            self._spinner.spin(0.02)
+            self._feeds.poll()
+            # A topic remembers only 10 ms at 1 kHz, and one busy moment must not pass for a slow driver.
+            for topic in self._feeds.signals.topics:
+                self._gaps[topic] += [later.arrival - earlier.arrival for earlier, later in pairwise(topic.recent)]
+            missing = self._link.unreachable(self._nodes) or self._feeds.signals.unready() or self._feeds.unready()
+            if (
+                not missing
+                and not self._other_study()
+                and all(self._check_step(*entry).level == "ok" for entry in self._steps.items())
+            ):
+                done_at = min(done_at, time.monotonic() + LISTENING)
+
+    def _check_node(self, node: str) -> Iterator[Finding]:
+        if self._link.unreachable([node]):
+            yield Finding("error", "controller.node", absent_node(self._node, node))
+            return
+        try:
+            listing = ask(
+                self._spinner, self._link, f"{node}/list_parameters", ListParameters, ListParameters.Request()
+            )
+            declared = listing.result.names
+            for name in dict.fromkeys(place.name for place in self._sweep[0][node]):
+                if name in declared:
+                    yield self._check_parameter(node, name)
+                else:
+                    yield Finding(
+                        "error", f"parameters.{name}", f"{node} has no parameter {name}. {suggest(name, declared)}"
+                    )
+        except RigError as error:
+            yield Finding("error", "controller.node", str(error))
+
+    def _check_parameter(self, node: str, name: str) -> Finding:
+        key, request = f"parameters.{name}", DescribeParameters.Request(names=[name])
+        (descriptor,) = ask(
+            self._spinner, self._link, f"{node}/describe_parameters", DescribeParameters, request
+        ).descriptors
+        if descriptor.read_only:
+            return Finding("error", key, f"it is read-only in {node}, so it cannot be tuned while that runs")
+        current = complete(self._spinner, Requests(self._link).read(node, [name], DISCOVERY))
+        for assigned in self._sweep:
+            places = {place: value for place, value in assigned[node].items() if place.name == name}
+            try:
+                value = assign(node, current, places)[name]
+            except InputError as error:
+                return Finding("error", key, str(error))
+            for allowed in (*descriptor.floating_point_range, *descriptor.integer_range):
+                if isinstance(value, int | float) and (cause := _breach(value, allowed)):
+                    return Finding("error", key, f"{node} would refuse {value:g}: {cause}")
+        return Finding("ok", key, f"{node} has it, at {current[name]!r}")
+
+    def _check_driver(self) -> Iterator[Finding]:
+        if problem := self._feeds.unready():
+            yield Finding("error", "hardware.joint_states", problem)
+        hardware, key = self._config.hardware, "hardware.command_joints"
+        if hardware.command_type != "Float64MultiArray":
+            return
+        listeners = self._node.get_subscriptions_info_by_topic(command_topic(self._config, self._namespace))
+        for driver in sorted(set(map(node_of, listeners))):
+            try:
+                joints = complete(self._spinner, Requests(self._link).read(driver, ["joints"], LISTENING))["joints"]
+            except RigError:
+                yield Finding("note", key, f"{driver} names no `joints`, so compare the order yourself")
+                continue
+            level = "ok" if joints == hardware.command_joints else "error"
+            yield Finding(level, key, f"{driver} takes its torques in the order {joints}")
+
+    def _check_step(self, key: str, step: Step) -> Finding:
+        try:
+            content, reached = self._link.content(step), self._link.reaches(step)
+        except InputError as error:
+            return Finding("error", key, f"{step}: {error}")
+        if key == "trial.target" and content and type(content).__name__ not in SPEED_TYPES:
+            return Finding("error", key, f"{step.publish} takes {type(content).__name__}, not Twist or TwistStamped")
+        listeners = self._node.get_subscriptions_info_by_topic(step.publish) if step.publish else []
+        unsure = [node_of(end) for end in listeners if is_best_effort(end) and end.node_name not in OUR_LISTENERS]
+        if reached and unsure and key.startswith("trial.on_start"):
+            return Finding("ok", key, f"{step}. {unsure[0]} listens best effort, so a bad network can lose it")
+        if reached:
+            return Finding("ok", key, str(step))
+        if other := [end.topic_type for end in listeners if not end.topic_type.endswith(f"/{type(content).__name__}")]:
+            return Finding("error", key, f"{step.publish} takes {other[0]}, not {type(content).__name__}")
+        # With its type given, a step may be for something that an earlier step brings up.
+        later = step.type and key.startswith("trial.")
+        return Finding("note" if later else "error", key, self._link.absence(step))
+
+    def _check_topic(self, topic: Topic) -> Finding:
+        signals, rules = self._feeds.signals, self._rules
+        key = self._key_of(topic)
+        problem = signals.unready([topic])
+        if problem or len(topic.recent) < 2:
+            published = self._node.count_publishers(topic.name) or topic.ours
+            if not problem and not published and topic.held:
+                hint = nearest(topic.name, dict(self._node.get_topic_names_and_types()))
+                problem = f"nothing publishes {topic.name}. {hint}"
+            return Finding("error" if problem else "ok", key, problem or f"{topic.name} is quiet now, as it may be")
+        rate = 1 / max(statistics.median(self._gaps[topic]) / SECOND, 1e-6)
+        if (
+            rules.clock == "wall"
+            and topic.recent[-1].stamp < WALL_STAMPS_BEGIN
+            and self._node.count_publishers("/clock")
+        ):
+            return Finding("error", "trial.clock", f"{topic.name} is stamped with simulated time: set trial.clock: sim")
+        if key == "hardware.joint_states" and rate < LOWEST_DRIVER_RATE:
+            return Finding("error", key, f"{topic.name} comes at {rate:.0f} Hz, and the controller needs 1000")
+        if rate * rules.measured_seconds < FEWEST_SAMPLES and not topic.held:
+            return Finding("note", key, f"{topic.name} comes at {rate:.2g} Hz, which is few samples in a trial")
+        return Finding("ok", key, f"{topic.name} comes at {rate:.3g} Hz")
+
+    def _key_of(self, topic: Topic) -> str:
+        named = {self._rules.odometry: "trial.odometry", self._rules.imu: "trial.imu"}
+        if topic.signals[0] in self._rules.signals:
+            return f"trial.signals.{topic.signals[0]}"
+        return named.get(topic.name, "hardware.joint_states")
+
+    def _check_values(self) -> Iterator[Finding]:
+        latest: Mapping[str, float] = self._feeds.signals.latest()
+        for name, cause in outside(latest, signal_limits(self._rules)).items():
+            if name == "height" and self._rules.odometry and latest[name] == 0.0:
+                text = f"{self._rules.odometry} has z = 0, so every trial would fall. Make it 3-D, or drop this rule"
+                yield Finding("error", "trial.fall.min_height", text)
+            else:
+                yield Finding("note", "trial.fall", f"{cause}: reset the robot before a start")
+        for cause in outside(latest, self._rules.start_when).values():
+            yield Finding("note", "trial.start_when", f"{cause}: no trial starts until that changes")
+
+
+def _breach(value: float, allowed: Any) -> str:
+    if not allowed.from_value <= value <= allowed.to_value:
+        return f"it allows {allowed.from_value:g} to {allowed.to_value:g}. Narrow the bounds"
+    steps = (value - allowed.from_value) / allowed.step if allowed.step else 0.0
+    if abs(steps - round(steps)) > 1e-6 and value != allowed.to_value:
+        return f"it takes steps of {allowed.step:g} from {allowed.from_value:g}. List them as choices"
+    return ""

@@ -1,1 +1,0 @@
-"""The study file, the search space, errors and plain records."""

@@ -1,0 +1,56 @@
+"""Taking trials from one study into another."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bo_tuner.config import StudyConfig
+from bo_tuner.core import InputError, Outcome, Parameters, Trial
+from bo_tuner.core.trial import CORRECTED
+from bo_tuner.study.comparability import changes, meaning_of
+from bo_tuner.study.study import Study
+from bo_tuner.system import log
+
+
+def carry_trials(uuid: str, old: StudyConfig, trials: Sequence[Trial], new: StudyConfig, folder: Path) -> int:
+    """Returns how many were added. One that was carried before is brought up to date, and never added twice.
+
+    A parameter that is tuned only in the new study is taken to have had its `baseline` value.
+    """
+    for change in changes(meaning_of(old), meaning_of(new)):
+        log.info("Note: %s", change)
+    if unknown := [name for name in old.space.names if name not in new.parameters]:
+        raise InputError(f"{new.source.label}: parameters: the trials varied {', '.join(unknown)}; tune or fix it here")
+    if missing := [name for name in new.space.names if name not in old.parameters and new.baseline is None]:
+        raise InputError(f"{new.source.label}: baseline: give the value that {missing[0]} had in those trials")
+    added = 0
+    with Study.open(folder, new) as study:
+        for trial in trials:
+            try:
+                added += _carry(
+                    study, trial, (new.baseline or {}) | trial.parameters, trial.source or f"{uuid}#{trial.id}"
+                )
+            except InputError as error:
+                if trial.state == "done":
+                    log.warning("Left out trial %d: %s", trial.id, error)
+    return added
+
+
+def _carry(study: Study, trial: Trial, values: Parameters, source: str) -> bool:
+    twin = next((each for each in study.stored.trials if each.source == source), None)
+    outcome = Outcome(trial.cost, bool(trial.fell), trial.metrics, trial.reason)
+    if twin is None and (trial.state == "done" or trial.reason == CORRECTED):
+        # The first release noted no source.
+        typed = study.config.space.typed(values)
+        unnamed = (each for each in study.stored.trials if each.origin == "carried" and not each.source)
+        twin = next((each for each in unnamed if each.parameters == typed), None)
+    is_new = twin is None and trial.state == "done"
+    if is_new:
+        twin = study.add(values, outcome, source)
+    elif twin and (twin.reason != CORRECTED or trial.reason == CORRECTED):  # else the user's word here stands
+        if trial.state == "done":
+            study.revise(twin.id, outcome, source)
+        else:
+            study.void(twin.id, trial.reason)
+    if twin and trial.note not in twin.note:
+        study.note(twin.id, "\n".join(filter(None, [twin.note, trial.note])))
+    return is_new

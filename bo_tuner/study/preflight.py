@@ -1,0 +1,84 @@
+"""A study as it will run: its file with the robot's defaults, and the simulated table that its strategy needs."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from bo_tuner.config import StudyConfig
+from bo_tuner.config.loader import load_config
+from bo_tuner.config.node_parameters import ANY_NODE, users_nodes
+from bo_tuner.core import InputError, SimulationTable, suggest
+from bo_tuner.optimize.registry import check_strategy, needs
+
+
+def load_study(study: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> StudyConfig:
+    config = load_config(study, overrides)
+    check_strategy(config, None)
+    if config.robot is None:
+        return config
+    from bo_tuner.robots.registry import load_policy, load_robot, with_robot_defaults
+
+    config, robot = with_robot_defaults(config), load_robot(config)
+    load_policy(config, robot)
+    # An array has no names, and a guess at its order would send each torque to the wrong motor.
+    hardware = config.hardware
+    needed = hardware.command_joints or hardware.command_type == "Float64MultiArray"
+    if needed and sorted(hardware.command_joints or ()) != sorted(robot.motors):
+        motors = ", ".join(robot.motors)
+        raise InputError(f"{config.source.label}: hardware.command_joints: list {motors}, in the driver's order")
+    return config
+
+
+def check_runnable(config: StudyConfig) -> None:
+    """Refuse a study that the Python API could use, but the nodes could not."""
+    if ANY_NODE in users_nodes(config):
+        raise InputError(f"{config.source.label}: controller.node: name the node that has the parameters, or a robot")
+    if config.robot and config.robot.backend == "gazebo":
+        from bo_tuner.robots.gazebo.plant import gazebo_python
+
+        gazebo_python()
+    check_signals(config)
+
+
+def check_signals(config: StudyConfig) -> None:
+    """Refuse rules that a live trial could not be measured by."""
+    from bo_tuner.measure.messages import readers_by_topic
+    from bo_tuner.measure.scorer import Scorer
+    from bo_tuner.robots.registry import load_robot
+
+    label = config.source.label
+    try:
+        names = [name for readers in readers_by_topic(config.trial).values() for name in readers]
+    except InputError as error:
+        raise InputError(f"{label}: trial.signals: {error}") from None
+    own = load_robot(config).signal_names if config.robot else ()
+    if taken := [name for name in names if name in own]:
+        raise InputError(f"{label}: trial: the robot's joint states already give the signal '{taken[0]}'")
+    if unknown := [name for name in config.trial.start_when if name not in (*names, *own)]:
+        hint = suggest(unknown[0], [*names, *own])
+        raise InputError(f"{label}: trial.start_when: there is no signal '{unknown[0]}'. {hint}")
+    if config.trial.target and config.trial.speed is None:
+        raise InputError(f"{label}: trial.target: there is no trial.speed to publish on it")
+    Scorer(config).check_signals([*names, *own])
+    _check_stop(config)
+
+
+def _check_stop(config: StudyConfig) -> None:
+    """A goal is stopped by its cancellation, and a target by zero. Anything else needs a step."""
+    starts = [step for step in config.trial.on_start if step.call or step.publish]
+    if starts and not config.simulated and "on_stop" not in config.trial.model_fields_set:
+        raise InputError(
+            f"{config.source.label}: trial.on_stop: on_start has `{starts[0]}`, and nothing stops the robot. "
+            "Give the steps that do, or `on_stop: []` if it needs none"
+        )
+
+
+def table_for(config: StudyConfig) -> SimulationTable | None:
+    """Simulates whatever is not cached, and refuses a strategy that the table cannot feed."""
+    wanted, table = needs(config.optimizer.strategy), None
+    if config.simulation and wanted.table != "no":
+        from bo_tuner.datasets.source import simulation_table
+
+        table = simulation_table(config, full_length=wanted.full_length)
+    check_strategy(config, table)
+    return table
