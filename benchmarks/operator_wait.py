@@ -34,7 +34,7 @@ def waits(lab: Lab, earlier: int) -> list[float]:
     with Study.open(lab.folder / "out", file) as study:
         for point in rng.random((earlier, len(study.config.space))):
             parameters = study.config.space.decode(point)
-            study.add(parameters, Outcome(parameters["gains.knee.p"] / 100, bool(point[-1] > 0.8)))
+            study.add(parameters, Outcome.checked(parameters["gains.knee.p"] / 100, bool(point[-1] > 0.8)))
     lab.run(file)
     found = []
     for _ in range(TRIALS):

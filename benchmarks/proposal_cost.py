@@ -16,8 +16,8 @@ import numpy as np
 from bo_tuner.bench.bbob_functions import unit_cube
 from bo_tuner.bench.methods import make_method
 from bo_tuner.bench.summary import markdown_table
-from bo_tuner.core import SimulationTable
-from bo_tuner.core.table import DUTY_FACTORS, GAIT_SCORE
+from bo_tuner.config import DUTY_FACTORS, GAIT_SCORE
+from bo_tuner.core import Outcome, SimulationTable
 from bo_tuner.optimize.networks import trainer
 from bo_tuner.optimize.registry import STRATEGIES
 from bo_tuner.optimize.strategy import Observation, Problem
@@ -32,7 +32,7 @@ def synthetic_table() -> SimulationTable:
     summaries = {f"summary_{n}": np.sin(3 * points[:, n]) / (distance + 0.1) for n in range(SUMMARIES)}
     gait = {GAIT_SCORE: 1 / (distance + 0.02), **dict(zip(DUTY_FACTORS, points.T[:2], strict=True))}
     fell = distance > 0.3
-    return SimulationTable(points, summaries | gait, distance + 100 * fell, fell, tuple(summaries))
+    return SimulationTable(points, summaries | gait, distance + 100 * fell, fell, tuple(summaries), None, GAIT_SCORE)
 
 
 def history_from(table: SimulationTable, count: int) -> list[Observation]:
@@ -41,7 +41,10 @@ def history_from(table: SimulationTable, count: int) -> list[Observation]:
     assert table.cost is not None
     rows = np.column_stack([np.flatnonzero(table.fell == fell)[: count // 2] for fell in (False, True)]).ravel()
     metrics = [{name: 0.9 * values[row] for name, values in table.features.items()} for row in rows]
-    return [Observation(table.points[r], table.cost[r], table.fell[r], m) for r, m in zip(rows, metrics, strict=True)]
+    return [
+        Observation(table.points[r], Outcome.checked(table.cost[r], table.fell[r], m))
+        for r, m in zip(rows, metrics, strict=True)
+    ]
 
 
 def main() -> None:

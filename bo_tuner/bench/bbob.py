@@ -17,7 +17,7 @@ from bo_tuner.bench.task import Task
 from bo_tuner.core import Outcome, SearchSpace
 from bo_tuner.optimize.strategy import Observation
 from bo_tuner.simulation.simulator import TrialRunner
-from bo_tuner.system.jit import source_digest
+from bo_tuner.system.source_hash import module_hash
 
 EVALUATIONS = 100
 FLOOR = 0.001  # the paper's table has three decimals
@@ -63,7 +63,7 @@ class BbobTask(Task):
         return lambda parameters, _: Outcome(function(space.encode(parameters)))
 
     def fingerprint(self) -> str:
-        return source_digest(bbob_functions.__name__)[:16]
+        return module_hash(bbob_functions.__name__)[:16]
 
     def details(self, seed: int, history: Sequence[Observation]) -> dict[str, Any]:
         function = self._function(seed)

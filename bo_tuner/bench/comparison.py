@@ -2,24 +2,22 @@
 
 import functools
 import hashlib
+import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-import safetensors.numpy
-
 from bo_tuner.bench.methods import make_method, method_digest, method_needs
 from bo_tuner.bench.results import ResultFolder, Results, current_commit
 from bo_tuner.bench.runs import Run, run_once
 from bo_tuner.bench.task import Task
 from bo_tuner.core import SimulationTable
-from bo_tuner.datasets.dependencies import digest as file_digest
 from bo_tuner.optimize.strategy import Problem
 from bo_tuner.simulation.workers import Workers
 from bo_tuner.system import log, progress_bar
+from bo_tuner.system.source_hash import file_hash
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,6 @@ class _SharedTable(NamedTuple):
     """A table in a file, which each worker reads once."""
 
     path: Path
-    features: tuple[str, ...]
-    summaries: tuple[str, ...]
-    cache: Path | None
     digest: str
 
 
@@ -75,14 +70,14 @@ def compare(comparison: Comparison, out: ResultFolder, jobs: int | None = None) 
 
 def _entries(comparison: Comparison, scratch: Path) -> Iterator[_Entry]:
     code = {method: method_digest(method, comparison.folder) for method in comparison.methods}
-    rules = file_digest(Path(__file__).with_name("runs.py"))
+    rules = file_hash(Path(__file__).with_name("runs.py"))
     for number, task in enumerate(comparison.tasks):
         tables: dict[bool, _SharedTable | None] = {}
         for method in comparison.methods:
             wanted, table = method_needs(method), None
             if wanted.table != "no":
                 if wanted.full_length not in tables:
-                    path = scratch / f"{number}-{wanted.full_length}.safetensors"
+                    path = scratch / f"{number}-{wanted.full_length}.pickle"
                     tables[wanted.full_length] = _share(task.table(wanted.full_length), path)
                 table = tables[wanted.full_length]
             parts = (task.fingerprint(), task.max_step, table and table.digest, code[method], rules)
@@ -103,22 +98,13 @@ def _stored(entry: _Entry, comparison: Comparison, out: ResultFolder) -> dict[in
 def _share(table: SimulationTable | None, path: Path) -> _SharedTable | None:
     if table is None:
         return None
-    arrays = {"points": table.points, "cost": table.cost, "fell": table.fell}
-    arrays |= {f"features/{name}": values for name, values in table.features.items()}
-    present = {name: np.ascontiguousarray(values) for name, values in arrays.items() if values is not None}
-    safetensors.numpy.save_file(present, path)
-    return _SharedTable(path, tuple(table.features), table.summaries, table.cache, file_digest(path))
+    path.write_bytes(pickle.dumps(table))
+    return _SharedTable(path, table.content_hash())
 
 
 @functools.lru_cache(maxsize=4)
 def _load(shared: _SharedTable | None) -> SimulationTable | None:
-    if shared is None:
-        return None
-    arrays = safetensors.numpy.load_file(shared.path)
-    features = {name: arrays[f"features/{name}"] for name in shared.features}
-    return SimulationTable(
-        arrays["points"], features, arrays.get("cost"), arrays.get("fell"), shared.summaries, shared.cache
-    )
+    return shared and pickle.loads(shared.path.read_bytes())
 
 
 def _prepare(entry: _Entry, folder: Path) -> None:

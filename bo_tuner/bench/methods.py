@@ -12,7 +12,7 @@ from bo_tuner.optimize.gp.design import PARTS
 from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
 from bo_tuner.optimize.strategy import Observation, Problem, Proposal, Strategy
 from bo_tuner.system import load_plugin
-from bo_tuner.system.jit import source_digest
+from bo_tuner.system.source_hash import module_hash
 
 CENTRE = "centre"
 
@@ -61,8 +61,7 @@ def method_digest(name: str, folder: Path) -> str:
     """Changes with the method's code and options."""
     if ":" in name:
         load_plugin(name, folder, "--strategies")
-        return source_digest(name.partition(":")[0])
+        return module_hash(name.partition(":")[0])
     package, entry = (__package__, YARDSTICKS[name]) if name in YARDSTICKS else (registry.__package__, STRATEGIES[name])
     module = f"{package}.{entry.maker.partition(':')[0]}"
-    importlib.import_module(module)
-    return f"{'' if name == CENTRE else source_digest(module)} {entry.maker} {entry.options}"
+    return f"{'' if name == CENTRE else module_hash(module)} {entry.maker} {entry.options}"

@@ -12,7 +12,7 @@ import numpy as np
 
 from bo_tuner.bench.methods import CENTRE, make_method
 from bo_tuner.bench.task import Task
-from bo_tuner.core import Array, Outcome, SimulationTable
+from bo_tuner.core import Array, Outcome, Ranking, SimulationTable
 from bo_tuner.optimize.gp.surrogate import recommend
 from bo_tuner.optimize.strategy import Observation, Problem
 
@@ -42,8 +42,9 @@ class Run:
 
     @property
     def best_cost(self) -> float:
-        successes = [cost for cost, fell in zip(self.costs, self.fell, strict=True) if not fell and cost is not None]
-        return min(successes, default=math.inf)
+        """Of the successes; infinite if there is none."""
+        ranking = Ranking(np.array(self.costs, dtype=float), np.array(self.fell))
+        return math.inf if ranking.best is None else float(ranking.costs[ranking.best])
 
     @property
     def recommended_cost(self) -> float:
@@ -79,7 +80,7 @@ def run_once(
         seconds += time.process_time() - began
         point = space.snap(np.array(proposal.point, dtype=float))
         outcome = trial(point)
-        history.append(Observation(point, outcome.cost, outcome.fell, outcome.metrics))
+        history.append(Observation(point, outcome))
         chances.append(proposal.prediction.fall_chance if proposal.prediction else None)
         if stop_at_success and not outcome.fell:
             break

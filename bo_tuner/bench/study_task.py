@@ -14,11 +14,11 @@ from bo_tuner.config import StudyConfig
 from bo_tuner.config.simulation_section import SimulationSection
 from bo_tuner.core import InputError, SearchSpace, SimulationTable
 from bo_tuner.datasets.cache_key import dataset_key
-from bo_tuner.datasets.dependencies import digest
 from bo_tuner.datasets.source import simulation_table
 from bo_tuner.simulation.simulator import TrialRunner, trial_runner
 from bo_tuner.study.preflight import load_study
 from bo_tuner.study.rehearsal import as_rehearsal
+from bo_tuner.system.source_hash import file_hash
 
 
 class StudyTask(Task):
@@ -71,7 +71,7 @@ class StudyTask(Task):
             parts.append(robot.backend)
         if self._own_references():
             # What a user's code depends on is not known here, so it is judged by its folder and by what it does.
-            parts += [digest(path) for path in sorted(config.source.folder.glob("*.py"))]
+            parts += [file_hash(path) for path in sorted(config.source.folder.glob("*.py"))]
             parts += self._repeatable_outcomes()
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 

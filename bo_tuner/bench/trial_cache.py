@@ -19,7 +19,7 @@ def remembered(run: TrialRunner, plant: str) -> TrialRunner:
     def run_once(parameters: Parameters, seed: int) -> Outcome:
         key = hashlib.sha256(json.dumps([parameters, seed], sort_keys=True).encode()).hexdigest()[:24]
         try:
-            return Outcome(**json.loads(known[key]))
+            return Outcome.from_record(json.loads(known[key]))
         except (KeyError, TypeError, ValueError):  # new, or torn by a kill
             outcome = run(parameters, seed)
         with path.open("a") as file:

@@ -62,7 +62,7 @@ def check(
     if config.simulation and config.simulation.dataset:
         table_for(config)
     print("\n".join(lines))
-    if live and config.simulated:
+    if live and not config.backend.is_real:
         print("The study starts its own simulator, so there is no robot to test.")
     elif live:
         check_live(config, namespace, show_all=True)

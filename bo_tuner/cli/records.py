@@ -38,7 +38,7 @@ def print_best(stored: StoredStudy) -> None:
     from bo_tuner.study.history import best_trial
     from bo_tuner.study.parameter_file import parameter_file
 
-    found = best_trial(stored.config.space, stored.trials)
+    found = best_trial(stored.config, stored.trials)
     if found is None:
         raise NoSuccessError("no trial within the bounds has ended without a fall, so there is nothing to recommend")
     trial, expected = found

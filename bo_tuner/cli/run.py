@@ -90,7 +90,7 @@ def _run(config: StudyConfig, folder: Path, namespace: str, domain: int | None, 
 
     require_ros()
     check_runnable(config)
-    if domain is not None and not config.simulated:
+    if domain is not None and config.backend.is_real:
         raise InputError("--domain is for simulated studies. A robot's domain is ROS_DOMAIN_ID")
     with ExitStack() as held:
         held.enter_context(lock(folder / ".run.lock"))
@@ -98,12 +98,12 @@ def _run(config: StudyConfig, folder: Path, namespace: str, domain: int | None, 
             from bo_tuner.ros.terminal import has_keyboard, operator_terminal
 
             output, place = held.enter_context(relayed_output()), HeldFolder(folder)
-            if config.simulated:
+            if not config.backend.is_real:
                 mark_simulated()
                 log.info("Starting the nodes, on ROS_DOMAIN_ID=%d.", held.enter_context(private_domain(domain)))
             lifetime = Lifetime()
             keys = {"attend": held.enter_context(operator_terminal(namespace))} if has_keyboard() else {}
-            if not keys and not (config.simulated and config.resets_itself):
+            if not keys and (config.backend.is_real or not config.resets_itself):
                 log.info("To start a trial: ros2 service call %s/start std_srvs/srv/Trigger", namespace.rstrip("/"))
             run_nodes(node_names(config, remote_guard), folder, namespace, lifetime, output, **keys)
             if place.path != folder.resolve():
@@ -126,7 +126,7 @@ def _prepare(config: StudyConfig, folder: Path, namespace: str) -> bool:
     with Study.open(folder, config) as study:
         if study.finished:
             return False
-        if not config.simulated:
+        if config.backend.is_real:
             check_live(config, namespace, show_all=False)
         if config.simulation:
             study.prepare()

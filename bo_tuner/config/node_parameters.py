@@ -9,7 +9,6 @@ from bo_tuner.config.study_file import StudyConfig
 from bo_tuner.core import InputError, Parameters
 
 NAMESPACE = "/bo_tuner"
-ANY_NODE = "/**"
 TYPE_NAMES = {bool: "true or false", int: "an integer", float: "a double", str: "a string", list: "an array"}
 
 NodeValues = dict[str, Parameters]  # by node, then by ROS parameter
@@ -19,9 +18,7 @@ def assignments(
     config: StudyConfig, parameters: Mapping[str, Any], namespace: str = NAMESPACE
 ) -> dict[str, dict[Place, Any]]:
     """By node, the value for each place."""
-    usual_node = (
-        _our_controller(namespace) if config.robot else config.controller.node if config.controller else ANY_NODE
-    )
+    usual_node = config.backend.controller_node(namespace)
     by_node: dict[str, dict[Place, Any]] = {}
     for name, entry in config.parameters.items():
         for place in entry.places(name):
@@ -32,11 +29,8 @@ def assignments(
 def users_nodes(config: StudyConfig, namespace: str = NAMESPACE) -> list[str]:
     """The nodes to give their parameters back. Our controller's gains end with its process."""
     nodes = assignments(config, dict.fromkeys(config.parameters), namespace)
-    return [node for node in nodes if not (config.robot and node == _our_controller(namespace))]
-
-
-def _our_controller(namespace: str) -> str:
-    return f"{namespace.rstrip('/')}/controller"
+    backend = config.backend
+    return [node for node in nodes if not (backend.runs_policy and node == backend.controller_node(namespace))]
 
 
 def assign(node: str, current: Mapping[str, Any], places: Mapping[Place, Any]) -> Parameters:

@@ -6,8 +6,6 @@ from pydantic import Field
 
 from bo_tuner.config.section import Number, Section
 
-Fidelity = Literal["full", "simple_gears", "no_boom", "noisy"]
-
 
 class DisturbSection(Section):
     mass_scale: Number = Field(1.0, gt=0)
@@ -29,7 +27,7 @@ class RobotSection(Section):
     """`reactive`, `vnmc`, `nmc`, or `module:object`. Left out: the model's usual one."""
     backend: Literal["mujoco", "gazebo", "hardware"] = "mujoco"
     """Where trials run."""
-    fidelity: Fidelity = "full"
-    """Which simulated plant trials run on."""
+    fidelity: str = "full"
+    """Which of [the robot's plants](robots.md) trials run on."""
     disturb: DisturbSection = DisturbSection()
     """Errors on top of the fidelity. No controller, dataset or strategy sees them."""

@@ -11,6 +11,8 @@ from bo_tuner.core import suggest
 from bo_tuner.system import PLUGIN_PATTERN
 
 BUILT_IN_COSTS = ("tracking", "smooth", "transport", "external")
+# Features that exist only where `trial.steps` is given.
+GAIT_SCORE, DUTY_FACTORS = "gait_score", ("duty_left", "duty_right")
 DEFAULT_DURATION = 10.0  # s
 LONGEST_STEP = 2.0  # s
 

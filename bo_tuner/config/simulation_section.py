@@ -5,7 +5,6 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from bo_tuner.config.limits import MAX_DATASET_ROWS, MAX_TRIAL_SECONDS
-from bo_tuner.config.robot_section import Fidelity
 from bo_tuner.config.section import Count, Number, Section
 from bo_tuner.system import PLUGIN_PATTERN
 
@@ -15,8 +14,8 @@ class SimulationSection(Section):
     """A CSV or Parquet file of rows that you simulated."""
     function: str | None = Field(None, pattern=PLUGIN_PATTERN)
     """Your simulator, `module:function`, called as `rollout(parameters, seed)`."""
-    fidelity: Fidelity | None = None
-    """The simulator of the study's `robot`."""
+    fidelity: str | None = None
+    """Which plant of the study's `robot` to simulate."""
     features: list[str] | None = None
     """The columns that describe a rollout. Left out: every other numeric one."""
     samples: Count = Field(2000, ge=2, le=MAX_DATASET_ROWS)

@@ -5,13 +5,14 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from bo_tuner.config.backend import Backend, DriverBackend, SimulatorBackend
 from bo_tuner.config.limits import MAX_PARAMETERS, MAX_TRIALS
 from bo_tuner.config.parameter_section import ParameterSection
 from bo_tuner.config.robot_section import RobotSection
 from bo_tuner.config.section import Count, Number, RosName, Section, key_error
 from bo_tuner.config.simulation_section import SimulationSection
 from bo_tuner.config.trial_section import TrialSection
-from bo_tuner.core import Dimension, InputError, SearchSpace, suggest
+from bo_tuner.core import Dimension, InputError, Objective, SearchSpace, suggest
 
 
 class OptimizerSection(Section):
@@ -97,18 +98,26 @@ class StudyFile(Section):
         return SearchSpace(tuple(dimensions), fixed)
 
     @property
-    def simulated(self) -> bool:
-        """Whether trials run on one of our simulators. Anything else is treated as hardware."""
-        return self.robot is not None and self.robot.backend != "hardware"
+    def backend(self) -> Backend:
+        """What live trials run on."""
+        if self.robot is None:
+            return Backend(self)
+        return DriverBackend(self) if self.robot.backend == "hardware" else SimulatorBackend(self)
+
+    @property
+    def objective(self) -> Objective:
+        """What ranks its trials."""
+        return Objective()
 
     @property
     def resets_itself(self) -> bool:
-        return self.simulated if self.trial.reset is None else self.trial.reset == "auto"
+        """Whether a trial follows the last without the operator's start."""
+        return not self.backend.is_real if self.trial.reset is None else self.trial.reset == "auto"
 
     @property
     def ends_by_goal(self) -> bool:
         """Whether a trial ends when the robot reaches a goal, by a way of its own choosing."""
-        return not self.simulated and any(step.goal for step in self.trial.on_start)
+        return self.backend.is_real and any(step.goal for step in self.trial.on_start)
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:

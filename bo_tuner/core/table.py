@@ -1,16 +1,13 @@
 """What a simulator said about many points."""
 
-from dataclasses import dataclass, field, replace
+import hashlib
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bo_tuner.core.trace import Array
-
-# Features that exist only where steps are measured.
-GAIT_SCORE = "gait_score"
-DUTY_FACTORS = ("duty_left", "duty_right")
+from bo_tuner.core.objective import Ranking
+from bo_tuner.core.trace import Array, Mask
 
 
 @dataclass(frozen=True)
@@ -23,19 +20,23 @@ class SimulationTable:
     points: Array  # (rows, dimensions), in the search space's unit cube
     features: dict[str, Array] = field(default_factory=dict)  # each (rows,), finite
     cost: Array | None = None  # (rows,); NaN only in a row that fell
-    fell: NDArray[np.bool_] | None = None
+    fell: Mask | None = None
     summaries: tuple[str, ...] = ()  # the features that a trajectory network learns
     cache: Path | None = None  # a folder for what is derived from exactly this data
+    steadiness: str | None = None  # the feature, if any, that is higher the more surely a rollout would have gone on
 
     def __len__(self) -> int:
         return len(self.points)
 
-    def subset(self, rows: NDArray[np.intp]) -> "SimulationTable":
-        return replace(
-            self,
-            points=self.points[rows],
-            features={name: values[rows] for name, values in self.features.items()},
-            cost=None if self.cost is None else self.cost[rows],
-            fell=None if self.fell is None else self.fell[rows],
-            cache=None,
-        )
+    @property
+    def ranking(self) -> Ranking:
+        """Of its rows. Where it has no costs, all are 0."""
+        costs = np.zeros(len(self)) if self.cost is None else self.cost
+        return Ranking(costs, ~np.isfinite(costs) | (False if self.fell is None else self.fell.astype(bool)))
+
+    def content_hash(self) -> str:
+        """Changes with any number or name in it."""
+        content = hashlib.sha256(repr((self.points.shape, self.summaries, list(self.features))).encode())
+        for array in (self.points, *self.features.values(), self.cost, self.fell):
+            content.update(b"none" if array is None else np.ascontiguousarray(array).data)
+        return content.hexdigest()[:20]

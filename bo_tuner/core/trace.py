@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from bo_tuner.core.errors import InputError, suggest
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+SECOND = 1_000_000_000  # ns
 
 
 class Signal(NamedTuple):

@@ -1,7 +1,9 @@
-"""What is proposed for a trial, and what comes of it."""
+"""A trial: what was proposed, and what became of it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
+
+from bo_tuner.core.outcome import Outcome, Termination
 
 Scalar = bool | int | float | str
 Value = Scalar | list[Any]
@@ -22,26 +24,14 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A measured trial. A fall needs no cost. `metrics` holds its features too."""
-
-    cost: float | None
-    fell: bool = False
-    metrics: dict[str, float] = field(default_factory=dict)
-    reason: str = ""
-
-
-@dataclass(frozen=True)
 class Trial:
     """One attempt. `parameters` has the tuned and the fixed ones; `seed` draws a simulator's noise."""
 
     id: int
     parameters: Parameters
     state: TrialState = "open"
-    cost: float | None = None
-    fell: bool | None = None
-    metrics: dict[str, float] = field(default_factory=dict)
-    reason: str = ""
+    outcome: Outcome | None = None  # once it is done
+    void_reason: str = ""  # or why a replay cannot judge it
     note: str = ""
     origin: str = ""  # a strategy's name, or baseline, confirm or carried
     prediction: Prediction | None = None
@@ -49,8 +39,43 @@ class Trial:
     source: str = ""  # of a carried trial: the UUID of the study in which it ran, `#`, and its id there
 
     @property
+    def cost(self) -> float | None:
+        """In the unit of `trial.cost`. None until it is done, and for a fall that has none."""
+        return self.outcome.cost if self.outcome else None
+
+    @property
+    def fell(self) -> bool | None:
+        """None unless it is done."""
+        return self.outcome.fell if self.outcome else None
+
+    @property
+    def termination(self) -> Termination | None:
+        """How it ended. None unless it is done."""
+        return self.outcome.termination if self.outcome else None
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """What was measured or told beside the cost, by name, in SI units."""
+        return self.outcome.metrics if self.outcome else {}
+
+    @property
+    def reason(self) -> str:
+        """Why it fell or is void, for people to read."""
+        return self.outcome.reason if self.outcome else self.void_reason
+
+    @property
     def succeeded(self) -> bool:
-        return self.state == "done" and not self.fell
+        """Whether it is done, and did not fall."""
+        return self.fell is False
+
+    @property
+    def was_corrected(self) -> bool:
+        """Whether the operator overruled its verdict."""
+        return self.reason == CORRECTED
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """As `bo-tuner trials --format json` prints it."""
+        names = "id parameters state cost fell termination metrics reason note origin prediction seed source"
+        return {name: getattr(self, name) for name in names.split()} | {
+            "prediction": self.prediction and asdict(self.prediction)
+        }

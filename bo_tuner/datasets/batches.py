@@ -5,7 +5,6 @@ import math
 import threading
 import time
 import uuid
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,23 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import Array, BoTunerError, Outcome, Parameters, Trace
+from bo_tuner.core import Array, BoTunerError, Indices, Outcome, Parameters, Trace
 from bo_tuner.datasets import shards
 from bo_tuner.datasets.cache_key import dataset_key, runs_own_code
 from bo_tuner.datasets.dependencies import Dependencies, DependencyWatch
 from bo_tuner.datasets.rescorer import needs_trace, trace_score
-from bo_tuner.datasets.sobol_design import Rows
 from bo_tuner.datasets.thinned_trace import restore, thin
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.simulation.function import FunctionSimulator
-
-# Samples kept of each signal. A robot's datasets have 100 times the rows of a user's, and most of them are falls.
-OWN_SAMPLES = 1000
-ROBOT_SAMPLES = 100
-ROBOT_FALL_SAMPLES = 12
+from bo_tuner.simulation.simulator import prior_simulator
 
 _thread = threading.local()
-_own_function_lock = threading.Lock()  # a Dask worker may have threads, which the user's code does not expect
 
 
 @dataclass(frozen=True)
@@ -44,13 +36,13 @@ class Job:
 
 
 class Batch(NamedTuple):
-    rows: Rows
+    rows: Indices
     shard: bytes
     inputs: Dependencies
     seconds: float
 
 
-def simulate_batch(job: Job, rows: Rows, points: Array) -> Batch:
+def simulate_batch(job: Job, rows: Indices, points: Array) -> Batch:
     """A row's number is its seed, so the result does not depend on who simulates it, or in which batch."""
     if getattr(_thread, "token", None) != job.token:
         _thread.simulator, _thread.token = RowSimulator(job), job.token
@@ -64,15 +56,16 @@ def simulate_batch(job: Job, rows: Rows, points: Array) -> Batch:
 
 
 class RowSimulator:
+    """Simulates and measures the rows of one job, on one thread."""
+
     def __init__(self, job: Job) -> None:
         config = job.config
         assert config.simulation
         seconds = None if job.full_length else config.simulation.duration
         self._cut_off = config.trial.settle + (seconds or math.inf)
-        self._of_robot = config.simulation.fidelity is not None
         self._watch = DependencyWatch(config.source.folder, job.started) if runs_own_code(config) else None
         with self._watching():
-            self._simulate = self._load(config)
+            self._simulator = prior_simulator(config)
         if dataset_key(config) != job.key:
             raise BoTunerError(
                 "a worker has other code or library versions than this process; install the same on every machine"
@@ -86,7 +79,7 @@ class RowSimulator:
 
     def record(self, row: int, parameters: Parameters) -> shards.Record:
         with self._watching():
-            result = self._simulate(parameters, row)
+            result = self._simulator.run(parameters, row, self._cut_off)
         if isinstance(result, Outcome):
             return shards.Record(row, result.reason, result.metrics, cost=result.cost)
         with np.errstate(all="ignore"):  # a rollout may diverge
@@ -97,8 +90,8 @@ class RowSimulator:
         outcome = self._cost_free_scorer.measure(trace, cut_off=self._cut_off)
         last = float(max(signal.time[-1] for signal in trace.values() if len(signal.time)))
         end = self._end(trace, last) if self._scorer.rules.settle else outcome.metrics["duration"]
-        most = (ROBOT_FALL_SAMPLES if outcome.fell else ROBOT_SAMPLES) if self._of_robot else OWN_SAMPLES
-        thinned, is_whole = thin(trace, end, most, rounded=self._of_robot)
+        most = self._simulator.kept_samples_of_a_fall if outcome.fell else self._simulator.kept_samples
+        thinned, is_whole = thin(trace, end, most, rounded=not self._simulator.keeps_every_digit)
         was_cut = not outcome.fell and end >= self._cut_off - 1e-9
         record = shards.Record(row, outcome.reason, outcome.metrics, None, end, was_cut, thinned, is_whole)
         if not self._keeps_scores:
@@ -112,23 +105,7 @@ class RowSimulator:
         return monitor.end if monitor.ended else last
 
     def _score(self, trace: Trace, outcome: Outcome, end: float) -> str:
-        return json.dumps(trace_score(self._scorer, trace, outcome.reason, end))
-
-    def _load(self, config: StudyConfig) -> Callable[[Parameters, int], Trace | Outcome]:
-        assert config.simulation
-        if self._of_robot:
-            from bo_tuner.simulation.closed_loop import ClosedLoop
-
-            loop = ClosedLoop(config, fidelity=config.simulation.fidelity)
-            return lambda parameters, seed: loop.run(parameters, seed, self._cut_off)
-        with _own_function_lock:
-            simulator = FunctionSimulator(config)
-
-        def simulate(parameters: Parameters, seed: int) -> Trace | Outcome:
-            with _own_function_lock:
-                return simulator.run(parameters, seed)
-
-        return simulate
+        return json.dumps(trace_score(self._scorer, trace, outcome.fell, end))
 
     def _watching(self) -> AbstractContextManager[None]:
         return self._watch.watching() if self._watch else nullcontext()

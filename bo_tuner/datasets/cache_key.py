@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.datasets.dependencies import digest, library_version
-from bo_tuner.system.jit import source_digest
+from bo_tuner.simulation.simulator import prior_simulator
+from bo_tuner.system.source_hash import file_hash, library_version, module_hash
 
 TRIAL_KEYS = {"settle", "duration", "speed", "steps", "fall"}
 ROW_MAKING_FILES = ("sobol_design.py", "batches.py", "../simulation/function.py", "thinned_trace.py")
@@ -22,29 +22,21 @@ def runs_own_code(config: StudyConfig) -> bool:
 
 
 def describe(config: StudyConfig) -> dict[str, Any]:
-    """What the key is made of. What else a user's code depends on shows only when it runs; see `inputs`."""
+    """What the key is made of. What else a user's code depends on shows only when it runs; see `dependencies`."""
     assert config.simulation
     space, simulation = config.space, config.simulation
-    importlib.import_module("bo_tuner.measure.scorer")
-    code = [source_digest("bo_tuner.measure.scorer")]
-    code += [digest(Path(__file__).parent / name) for name in ROW_MAKING_FILES]
-    code += [_module_digest(module, config.source.folder) for module in _own_modules(config)]
-    libraries = ["numpy", "scipy"]
-    description = {
+    code = [
+        module_hash("bo_tuner.measure.scorer"),
+        *(file_hash(Path(__file__).parent / name) for name in ROW_MAKING_FILES),
+    ]
+    return prior_simulator(config).describe() | {
         "tuned": [asdict(dimension) for dimension in space.dimensions],
         "fixed": dict(space.fixed),
         "trial": config.trial.model_dump(mode="json", include=TRIAL_KEYS),
         "simulation": simulation.model_dump(mode="json", include={"function", "fidelity", "duration"}),
+        "code": code + [_module_digest(module, config.source.folder) for module in _own_modules(config)],
+        "libraries": {name: library_version(name) for name in ("numpy", "scipy")},
     }
-    if config.robot and simulation.fidelity:
-        from bo_tuner.simulation.closed_loop import ClosedLoop
-
-        loop = ClosedLoop(config, fidelity=simulation.fidelity)
-        code += [*map(source_digest, loop.modules), *map(digest, loop.files)]
-        libraries += ["mujoco", "numba", "pin"]
-        description["robot"] = config.robot.model_dump(mode="json", include={"model", "policy"})
-        description["sets"] = {name: entry.sets for name, entry in config.parameters.items() if entry.sets}
-    return description | {"code": code, "libraries": {name: library_version(name) for name in libraries}}
 
 
 def dataset_key(config: StudyConfig) -> str:
@@ -67,4 +59,4 @@ def _module_digest(module: str, folder: Path) -> str:
         if spec is None:
             return ""
         places = list(getattr(spec.submodule_search_locations, "_path", spec.submodule_search_locations) or [])
-    return digest(Path(spec.origin)) if spec and spec.origin else ""
+    return file_hash(Path(spec.origin)) if spec and spec.origin else ""

@@ -1,15 +1,13 @@
 """What a dataset file and a simulator both yield, and how that becomes a `SimulationTable`."""
 
-import hashlib
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bo_tuner.config import StudyConfig
-from bo_tuner.core import Array, InputError, SimulationTable, suggest
-from bo_tuner.core.table import DUTY_FACTORS, GAIT_SCORE
+from bo_tuner.config import DUTY_FACTORS, GAIT_SCORE, StudyConfig
+from bo_tuner.core import Array, InputError, Mask, SimulationTable, suggest
 from bo_tuner.system import cache_folder
 
 GAIT_FEATURES = (GAIT_SCORE, *DUTY_FACTORS)
@@ -21,7 +19,7 @@ class Columns(NamedTuple):
     points: Array
     features: dict[str, Array]
     cost: Array | None
-    fell: NDArray[np.bool_] | None
+    fell: Mask | None
 
 
 def chosen_features(config: StudyConfig, available: Collection[str], source: str) -> list[str]:
@@ -43,11 +41,9 @@ def as_table(config: StudyConfig, columns: Columns) -> SimulationTable:
     features = {name: _filled(values) for name, values in columns.features.items()}
     listed = config.simulation.features
     summaries = tuple(dict.fromkeys(features if listed is None else listed))
-    content = hashlib.sha256(repr((columns.points.shape, summaries, list(features))).encode())
-    for array in (columns.points, *features.values(), columns.cost, columns.fell):
-        content.update(b"none" if array is None else np.ascontiguousarray(array).data)
-    cache = cache_folder() / "derived" / content.hexdigest()[:20]
-    return SimulationTable(columns.points, features, columns.cost, columns.fell, summaries, cache)
+    steadiness = GAIT_SCORE if GAIT_SCORE in features else None
+    table = SimulationTable(columns.points, features, columns.cost, columns.fell, summaries, steadiness=steadiness)
+    return replace(table, cache=cache_folder() / "derived" / table.content_hash())
 
 
 def _filled(values: Array) -> Array:

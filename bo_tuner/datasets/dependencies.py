@@ -1,8 +1,6 @@
 """What a user's simulator depends on: the local modules and libraries that it imports, and the files that it reads."""
 
-import ast
 import functools
-import hashlib
 import importlib.metadata
 import os
 import re
@@ -16,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner.system import cache_folder
+from bo_tuner.system.source_hash import file_hash, library_version
 
 Dependencies = dict[str, str]  # a file's path or LIBRARY + its name -> its digest or version
 LIBRARY = "library "
@@ -89,43 +88,14 @@ def changed_dependencies(inputs: Mapping[str, str], folder: Path) -> list[str]:
     def now(name: str) -> str:
         if name.startswith(LIBRARY):
             return library_version(name.removeprefix(LIBRARY)) or inputs[name]
-        return digest(folder / name)
+        return file_hash(folder / name)
 
     return [name for name, was in inputs.items() if now(name) != was]
 
 
-def digest(path: Path) -> str:
-    """Of a file's content; in Python source, comments and layout do not count. Empty for a missing file."""
-    try:
-        status = path.stat()
-        return _digest(path, status.st_ctime_ns, status.st_size)
-    except OSError:
-        return ""
-
-
-@functools.lru_cache(maxsize=4096)
-def _digest(path: Path, _changed: int, _size: int) -> str:
-    if path.suffix == ".py":
-        try:
-            return hashlib.sha256(ast.unparse(ast.parse(path.read_bytes())).encode()).hexdigest()
-        except (SyntaxError, ValueError):
-            pass  # importing it will say what is wrong
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 # A worker that outlives an edit still runs the old code, and must report that.
-_first_digest = functools.cache(digest)
+_first_digest = functools.cache(file_hash)
 _libraries = functools.cache(importlib.metadata.packages_distributions)
-
-
-@functools.cache
-def library_version(library: str) -> str:
-    """Empty for one that is not installed, or that a Linux distribution installed without metadata."""
-    try:
-        return importlib.metadata.version(library)
-    except importlib.metadata.PackageNotFoundError:
-        return ""
 
 
 @functools.cache

@@ -9,23 +9,20 @@ from typing import Self
 import filelock
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import Array, BoTunerError
+from bo_tuner.core import Array, BoTunerError, Indices, Mask
 from bo_tuner.datasets import shards
 from bo_tuner.datasets.batches import Batch, Job, simulate_batch
 from bo_tuner.datasets.cache_key import dataset_key, describe, runs_own_code
 from bo_tuner.datasets.dependencies import changed_dependencies
-from bo_tuner.datasets.sobol_design import Rows, SobolDesign
+from bo_tuner.datasets.sobol_design import SobolDesign
 from bo_tuner.simulation.workers import TASKS_PER_WORKER, Workers
 from bo_tuner.system import cache_folder, log, progress_bar, write_durably
 
 SECONDS_PER_SHARD = 15.0  # what a kill loses, per worker
 MOST_ROWS_PER_SHARD = 2048
 SHARD_GROWTH = 4
-
-Mask = NDArray[np.bool_]
 
 
 class RolloutCache:
@@ -70,7 +67,7 @@ class RolloutCache:
                     advance(len(batch.rows))
         return sorted(stored, key=lambda shard: shard.path)
 
-    def rerun(self, rows: Rows, full_length: bool, with_traces: bool) -> pa.Table:
+    def rerun(self, rows: Indices, full_length: bool, with_traces: bool) -> pa.Table:
         """These rows, simulated again and not stored."""
         points = SobolDesign(self._config.space).points(rows)
         return shards.decode(
@@ -118,10 +115,10 @@ class RolloutCache:
             )
         return repeats
 
-    def _simulate(self, rows: Rows, full_length: bool) -> Iterator[Batch]:
+    def _simulate(self, rows: Indices, full_length: bool) -> Iterator[Batch]:
         design, job, size = SobolDesign(self._config.space), self._jobs[full_length], 1
 
-        def tasks() -> Iterator[tuple[Job, Rows, Array]]:
+        def tasks() -> Iterator[tuple[Job, Indices, Array]]:
             start = 0
             while start < len(rows):
                 # Smaller towards the end, so that no worker idles while another finishes.

@@ -11,9 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bo_tuner.core import Array, InputError
+from bo_tuner.core import Array, Indices, InputError
 from bo_tuner.datasets.dependencies import Dependencies
-from bo_tuner.datasets.sobol_design import Rows
 from bo_tuner.system import log, write_durably
 
 FORMAT_VERSION = 1
@@ -78,7 +77,7 @@ def without_scores(table: pa.Table) -> pa.Table:
 
 class Shard(NamedTuple):
     path: Path
-    rows: Rows
+    rows: Indices
     inputs: Dependencies
 
 
@@ -86,7 +85,7 @@ class ShardFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def add(self, rows: Rows, content: bytes, inputs: Dependencies) -> Shard:
+    def add(self, rows: Indices, content: bytes, inputs: Dependencies) -> Shard:
         path = self.path / f"{rows[0]:07d}-{rows[-1]:07d}-{zlib.crc32(content):08x}.parquet"
         write_durably(path, content)
         return Shard(path, rows, inputs)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import Array, InputError
+from bo_tuner.core import Array, InputError, Mask
 from bo_tuner.datasets import shards
 from bo_tuner.datasets.columns import Columns, chosen_features
 from bo_tuner.datasets.rescorer import Rescorer
-from bo_tuner.datasets.rollout_cache import Mask, RolloutCache
+from bo_tuner.datasets.rollout_cache import RolloutCache
 from bo_tuner.datasets.sobol_design import SobolDesign
 from bo_tuner.simulation.workers import Workers
 from bo_tuner.system import log

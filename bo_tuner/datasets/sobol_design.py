@@ -2,24 +2,19 @@
 
 import warnings
 
-import numpy as np
-from numpy.typing import NDArray
+from scipy.stats import qmc
 
-from bo_tuner.core import Array, SearchSpace
+from bo_tuner.core import Array, Indices, SearchSpace
 
 SCRAMBLING_SEED = 0
-
-Rows = NDArray[np.intp]
 
 
 class SobolDesign:
     def __init__(self, space: SearchSpace) -> None:
-        from scipy.stats import qmc  # slow to import, and workers only need `Rows`
-
         self._space = space
         self._sequence = qmc.Sobol(len(space), seed=SCRAMBLING_SEED)
 
-    def points(self, rows: Rows) -> Array:
+    def points(self, rows: Indices) -> Array:
         """The points of these ascending rows, in the unit cube. Asking in order is quickest."""
         first, last = int(rows[0]), int(rows[-1])
         if first < self._sequence.num_generated:

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import Array, Dimension, InputError, suggest
+from bo_tuner.core import Array, Dimension, InputError, Mask, suggest
 from bo_tuner.datasets.cells import ColumnReader
 from bo_tuner.datasets.columns import GAIT_FEATURES, Columns
 from bo_tuner.datasets.table_file import open_sheet, plain
@@ -132,14 +131,14 @@ class _DatasetFile:
                 cause = f"the comma in '{comma.text}' may mark decimals or thousands{beside}"
                 self._refuse(comma.line, reader, f"{cause}; write all numbers like 1234.5")
 
-    def _falls(self) -> NDArray[np.bool_] | None:
+    def _falls(self) -> Mask | None:
         if self._fell is None:
             return None
         values = self._fell.values()
         self._refuse_first(~np.isin(values, (0.0, 1.0)), self._fell, "write true or false, or 1 or 0")
         return np.asarray(values == 1.0)
 
-    def _result(self, reader: ColumnReader, succeeded: NDArray[np.bool_]) -> Array:
+    def _result(self, reader: ColumnReader, succeeded: Mask) -> Array:
         values = reader.values()
         remedy = "this row did not fall, so it needs a finite number" if self._fell else "mark falls in a column 'fell'"
         self._refuse_first(~np.isfinite(values) & succeeded, reader, remedy)
@@ -162,7 +161,7 @@ class _DatasetFile:
             points[:, column] = dimension.to_unit(values)
         return points
 
-    def _inside(self, points: Array) -> NDArray[np.bool_]:
+    def _inside(self, points: Array) -> Mask:
         """Rows outside the bounds are left out, as they must be after the bounds were narrowed."""
         outside = (points < -ROUNDING) | (points > 1 + ROUNDING)
         inside, causes = np.asarray(~outside.any(axis=1)), []
@@ -184,7 +183,7 @@ class _DatasetFile:
             log.warning("%s and are left out: %s", message, "; ".join(causes))
         return inside
 
-    def _refuse_first(self, wrong: NDArray[np.bool_], reader: ColumnReader, remedy: str) -> None:
+    def _refuse_first(self, wrong: Mask, reader: ColumnReader, remedy: str) -> None:
         for row in np.flatnonzero(wrong)[:1]:
             value = reader.values()[row]
             self._refuse(self._lines[row], reader, f"{'no value' if np.isnan(value) else f'{value:g}'}: {remedy}")

@@ -4,9 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bo_tuner.core import Array, Outcome, Signal, Trace
+from bo_tuner.core import Array, Indices, Outcome, Signal, Trace
 from bo_tuner.measure.scorer import CostError
 
 COST_TOLERANCE = 0.02
@@ -16,7 +15,6 @@ SMOOTH_INTERVALS = 4
 NOISE_MULTIPLE = 3.0  # of a typical second difference, which smooth motion hardly adds to
 
 Span = tuple[float, float]  # s
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bo_tuner.config import ScoringSection
-from bo_tuner.core import Array, Signal, Trace
-from bo_tuner.core.table import DUTY_FACTORS, GAIT_SCORE
+from bo_tuner.config import DUTY_FACTORS, GAIT_SCORE, ScoringSection
+from bo_tuner.core import Array, Mask, Signal, Trace
 from bo_tuner.measure.windows import mean, mean_over, peak_over, signals_between, slice_means, value_at
 from bo_tuner.system.jit import compiled
 
@@ -60,7 +58,7 @@ def features(whole: Trace, rules: ScoringSection, touchdowns: Array, end: float,
     return {name: float(value) for name, value in found.items()}
 
 
-def _share(flags: NDArray[np.bool_]) -> float:
+def _share(flags: Mask) -> float:
     return np.count_nonzero(flags) / len(flags)
 
 

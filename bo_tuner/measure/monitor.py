@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bo_tuner.config import ScoringSection
-from bo_tuner.core import Array, Trace
+from bo_tuner.core import Array, Fall, Termination, Trace
 from bo_tuner.measure import monitor_state
 from bo_tuner.measure.windows import plain
 
@@ -14,6 +14,8 @@ NO_SAMPLES = Trace({})
 
 
 class Monitor:
+    """For one trial. A rollout that is shorter than a trial completes at `cut_off` seconds."""
+
     def __init__(self, rules: ScoringSection, signal_names: Sequence[str], cut_off: float = math.inf) -> None:
         self._rules = rules
         self._names = list(signal_names)
@@ -48,16 +50,16 @@ class Monitor:
         return self._verdict.target_speed
 
     @property
-    def fall(self) -> str:
-        """Why the robot counts as fallen. Empty if it does not."""
+    def fall(self) -> Fall | None:
+        """Why the robot counts as fallen. None if it does not."""
         status, end, _, signal = self._verdict
         if status == monitor_state.OUT_OF_LIMITS:
             name = self._names[signal]
             low, high = monitor_state.signal_limits(self._rules).get(name, (-math.inf, math.inf))
-            return f"{name} left [{low:g}, {high:g}] at {end:.2f} s"
+            return Fall(Termination.LIMIT, f"{name} left [{low:g}, {high:g}] at {end:.2f} s")
         if status == monitor_state.STALLED:
-            return f"stalled: no step for {self._watch.stall_after:g} s"
-        return ""
+            return Fall(Termination.STALLED, f"stalled: no step for {self._state.stall_after:g} s")
+        return None
 
     @property
     def touchdowns(self) -> Array:
@@ -84,3 +86,7 @@ class Monitor:
         """How far the profile asks the robot to go up to `until`, m. Out and back add up."""
         lengths = [speed * (end - start) for speed, start, end in self.legs(until)]
         return sum(map(abs, lengths) if self._rules.reverses else lengths)
+
+
+def missed_goal(seconds: float) -> Fall:
+    return Fall(Termination.GOAL_MISSED, f"stalled: the goal was not reached in {seconds:g} s")

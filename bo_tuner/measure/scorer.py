@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bo_tuner.config import RmsError, StudyConfig
-from bo_tuner.core import InputError, Outcome, Trace, suggest
+from bo_tuner.core import Fall, InputError, Outcome, Termination, Trace, suggest
 from bo_tuner.measure import costs
 from bo_tuner.measure.features import features
 from bo_tuner.measure.metrics import trial_metrics
@@ -26,6 +26,8 @@ class CostError(InputError):
 
 
 class Scorer:
+    """Measures traces by one study's `trial` section."""
+
     def __init__(self, config: StudyConfig) -> None:
         self.rules = config.trial
         self._label = config.source.label
@@ -60,10 +62,12 @@ class Scorer:
     def monitor(self, signal_names: Collection[str], cut_off: float = math.inf) -> Monitor:
         return Monitor(self.rules, list(signal_names), cut_off)
 
-    def measure(self, trace: Trace, *, end: float | None = None, fall: str = "", cut_off: float = math.inf) -> Outcome:
+    def measure(
+        self, trace: Trace, *, end: float | None = None, fall: Fall | None = None, cut_off: float = math.inf
+    ) -> Outcome:
         """Score a trace, which covers `end` seconds (by default, up to its last sample).
 
-        `fall` is a reason from outside the signals, such as the operator's stop. A rollout that is shorter than
+        `fall` is one from outside the signals, such as the operator's stop. A rollout that is shorter than
         a trial gives its length as `cut_off`. With `cost: external` the outcome has no cost.
         """
         if end is None:
@@ -83,26 +87,25 @@ class Scorer:
             metrics["speed_error"] = math.hypot(metrics["speed_error"], course.off_course(start, end))
         if not fall and monitor.ended and end < cut_off:
             aside = abs(float(np.diff(course.sideways.at([start, end]))[0])) if course else 0.0
-            fall = self._shortfall(metrics, monitor, end, aside)
+            shortfall = self._shortfall(metrics, monitor, end, aside)
+            fall = Fall(Termination.STALLED, shortfall) if shortfall else None
         return self.score(trace, metrics, fall, end)
 
-    def score(self, trace: Trace, metrics: dict[str, float], fall: str, end: float) -> Outcome:
+    def score(self, trace: Trace, metrics: dict[str, float], fall: Fall | None, end: float) -> Outcome:
         """The outcome of a trial that is already measured. The built-in costs do not look at `trace`."""
         try:
-            scored = self._apply_cost(trace, metrics, bool(fall), end)
-        except CostError:
-            if not fall:
-                raise
-            scored = {}
-        if scored.pop("fell", False):
-            fall = fall or f"{self._cost} reported a fall"
-        cost = scored.pop("cost", None)
-        if cost is not None and not math.isfinite(cost):
-            cost = None
-        if cost is None and not fall and self._cost != "external":
+            named = self._apply_cost(trace, metrics, bool(fall), end)
+            cost, fell = named.pop("cost", None), bool(named.pop("fell", False) or fall)
+            reported = Fall(Termination.REPORTED, f"{self._cost} reported a fall")
+            outcome = Outcome.checked(cost, fell, metrics | named, fall or reported)
+        except Exception as error:  # a user's function may raise anything
+            if fall:
+                return Outcome.checked(None, True, metrics, fall)
+            cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            raise CostError(f"{self._label}: trial.cost: {self._cost} failed: {cause}") from error
+        if outcome.cost is None and not outcome.fell and self._cost != "external":
             raise CostError(f"{self._label}: trial.cost: {self._cost} gave no finite cost")
-        metrics = {name: value for name, value in (metrics | scored).items() if math.isfinite(value)}
-        return Outcome(cost, bool(fall), metrics, fall)
+        return outcome
 
     def _along(self, course: Course, trace: Trace) -> Trace:
         """With `x` as the distance covered: forwards, or on the way to a goal in any direction."""
@@ -133,19 +136,14 @@ class Scorer:
             return f"stalled: covered {covered:.2f} of {asked:.2f} m"
         return ""
 
-    def _apply_cost(self, trace: Trace, metrics: Mapping[str, float], fell: bool, end: float) -> dict[str, float]:
-        try:
-            if isinstance(self._cost, RmsError):
-                # A short run's error says nothing of the trial that it failed to be.
-                return {} if fell else {"cost": self._rms_error(self._cost, trace, end)}
-            if self._function is not None:
-                returned = self._function(trace.between(min(self.rules.settle, end), end))
-                named = returned if isinstance(returned, Mapping) else {"cost": returned}
-                return {str(name): float(value) for name, value in named.items() if value is not None}
-            return {"cost": costs.COSTS[self._cost](metrics, fell)} if self._cost in costs.COSTS else {}
-        except Exception as error:  # a user's function may raise anything
-            cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            raise CostError(f"{self._label}: trial.cost: {self._cost} failed: {cause}") from error
+    def _apply_cost(self, trace: Trace, metrics: Mapping[str, float], fell: bool, end: float) -> dict[str, Any]:
+        if isinstance(self._cost, RmsError):
+            # A short run's error says nothing of the trial that it failed to be.
+            return {} if fell else {"cost": self._rms_error(self._cost, trace, end)}
+        if self._function is not None:
+            returned = self._function(trace.between(min(self.rules.settle, end), end))
+            return dict(returned) if isinstance(returned, Mapping) else {"cost": returned}
+        return {"cost": costs.built_in_cost(self._cost, metrics, fell)} if self._cost in costs.COSTS else {}
 
     def _rms_error(self, cost: RmsError, trace: Trace, end: float) -> float:
         """A trial that its goal ends is scored over the whole duration too, so that arriving early cannot lose."""

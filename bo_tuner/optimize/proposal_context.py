@@ -6,10 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bo_tuner.core import Array, BoTunerError, SearchSpace
-from bo_tuner.optimize.gp.surrogate import recommend
+from bo_tuner.core import Array, BoTunerError, Mask, SearchSpace
 from bo_tuner.optimize.history import History
 from bo_tuner.optimize.strategy import Observation, Problem, Proposal
 from bo_tuner.optimize.threads import one_thread
@@ -28,9 +26,11 @@ def step_limits(problem: Problem, history: Sequence[Observation]) -> tuple[Array
     low, high = np.zeros(len(space)), np.ones(len(space))
     if problem.max_step is None:
         return low, high
-    # As with `bo-tuner best`, a trial from before the bounds narrowed counts only if no other has walked.
+    from bo_tuner.optimize.gp.surrogate import recommend  # loads torch
+
+    # As with `bo-tuner best`, a trial from before the bounds narrowed counts only if no other has succeeded.
     allowed = [trial for trial in history if np.all(np.abs(trial.point - 0.5) <= 0.5 + SAME_POINT)]
-    best = recommend(space, allowed) if allowed else None
+    best = recommend(space, allowed, problem.objective) if allowed else None
     successes = [trial for trial in history if not trial.fell]
     origin = allowed[best.index].point if best else successes[-1].point if successes else problem.baseline
     if origin is None:
@@ -57,7 +57,7 @@ class ProposalContext:
     ) -> None:
         self.space: SearchSpace = problem.space
         self.history = history
-        self.trials = History.of(self.space, history)
+        self.trials = History.of(self.space, history, problem.objective)
         self.pending = np.array(pending, dtype=float).reshape(-1, len(self.space))
         self.skipped = np.array(skipped, dtype=float).reshape(-1, len(self.space))
         self.number = len(history) + len(self.pending)  # of this proposal, from 0
@@ -68,7 +68,7 @@ class ProposalContext:
         """The nearest points that may be tried."""
         return self.space.snap(np.clip(points, self.low, self.high))
 
-    def inside(self, points: Array) -> NDArray[np.bool_]:
+    def inside(self, points: Array) -> Mask:
         return np.asarray(np.all((points >= self.low - SAME_POINT) & (points <= self.high + SAME_POINT), axis=-1))
 
     def random_points(self, count: int) -> Array:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from bo_tuner.config import StudyConfig
+from bo_tuner.config import DUTY_FACTORS, GAIT_SCORE, StudyConfig
 from bo_tuner.core import InputError, SimulationTable, suggest
-from bo_tuner.core.table import DUTY_FACTORS, GAIT_SCORE
 from bo_tuner.optimize.plugin import PluginStrategy
 from bo_tuner.optimize.strategy import Problem, Strategy
 from bo_tuner.system import load_plugin

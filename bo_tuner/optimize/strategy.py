@@ -1,50 +1,70 @@
 """What a strategy is given, and what it answers. Points lie in the search space's unit cube."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bo_tuner.core import Array, Prediction, SearchSpace, SimulationTable
+from bo_tuner.core import Array, Indices, Objective, Outcome, Prediction, SearchSpace, SimulationTable
 
 
 @dataclass(frozen=True)
 class Problem:
+    """What stays the same through a study."""
+
     space: SearchSpace
     table: SimulationTable | None = None
     seed: int = 0
-    trials: int = 20
-    max_step: float | None = None
+    trials: int = 20  # the budget
+    max_step: float | None = None  # from the best trial, as a share of each parameter's range
     # A benchmark run's own share of the table. Only these rows are offered as trials; what is slow to learn
     # (a network, a sparse GP) is learnt once, from the whole table.
-    rows: NDArray[np.intp] | None = None
-    baseline: Array | None = None  # `max_step` counts from here until something has walked
+    rows: Indices | None = None
+    baseline: Array | None = None  # a point; `max_step` counts from here until something has succeeded
+    objective: Objective = Objective()
 
     @property
-    def offered_rows(self) -> NDArray[np.intp]:
+    def offered_rows(self) -> Indices:
+        """Those of the table that may be proposed."""
         return np.arange(len(self.table or ())) if self.rows is None else self.rows
 
 
 @dataclass(frozen=True)
 class Observation:
-    """A counted trial. Its point lies outside the cube if the bounds have since narrowed."""
+    """A counted trial. Its point, of shape (dimensions,), lies outside the cube if the bounds have since narrowed."""
 
     point: Array
-    cost: float | None
-    fell: bool = False
-    metrics: Mapping[str, float] = field(default_factory=dict)
+    outcome: Outcome
+
+    @property
+    def cost(self) -> float | None:
+        """None for a fall that has none."""
+        return self.outcome.cost
+
+    @property
+    def fell(self) -> bool:
+        """Whether it ended in any kind of fall."""
+        return self.outcome.fell
+
+    @property
+    def metrics(self) -> Mapping[str, float]:
+        """By name. A feature of the table has the same name here, if the trial measured it."""
+        return self.outcome.metrics
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """The next point, of shape (dimensions,) and from 0 to 1, with what is expected of it and any word for the user."""
+
     point: Array
     prediction: Prediction | None = None
     advice: str = ""
 
 
 class Strategy(Protocol):
+    """Made once for a `Problem`, and asked for each trial."""
+
     def propose(
         self, history: Sequence[Observation], pending: Sequence[Array] = (), skipped: Sequence[Array] = ()
     ) -> Proposal:

@@ -4,19 +4,13 @@ import functools
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bo_tuner.core import Array, SimulationTable
+from bo_tuner.core import Array, Indices, SimulationTable
 from bo_tuner.optimize.strategy import Observation
 
 CELLS = 64
 ROUNDING = 1e-11
 ROWS_FOR_STATISTICS = 20_000
-
-
-def simulated_falls(table: SimulationTable) -> NDArray[np.bool_]:
-    fell = np.zeros(len(table), dtype=bool) if table.fell is None else table.fell.astype(bool)
-    return fell if table.cost is None else fell | ~np.isfinite(table.cost)
 
 
 def columns(table: SimulationTable, names: tuple[str, ...]) -> Array:
@@ -49,7 +43,7 @@ class RowFinder:
         self._points, self._order = points, np.argsort(projections)
         self._sorted = projections[self._order]
 
-    def __call__(self, point: Array) -> NDArray[np.intp]:
+    def __call__(self, point: Array) -> Indices:
         first, last = np.searchsorted(self._sorted, _fingerprints(point) + np.array([-ROUNDING, ROUNDING]))
         rows = self._order[first:last]
         return np.sort(rows[np.abs(self._points[rows] - point).max(axis=1) < ROUNDING])
@@ -74,7 +68,7 @@ class RowSampler:
     An acquisition function of the features alone is then searched as well by 2,000 rows as by all of them.
     """
 
-    def __init__(self, features: Array, rows: NDArray[np.intp]) -> None:
+    def __init__(self, features: Array, rows: Indices) -> None:
         """`features` has a line for each of `rows`."""
         self._rows, self._groups = rows, []
         for values in features.T:
@@ -84,7 +78,7 @@ class RowSampler:
             self._groups.append((np.argsort(cells, kind="stable"), starts[counts > 0], counts[counts > 0]))
         self._extremes = np.concatenate([features.argmin(axis=0), features.argmax(axis=0)])
 
-    def draw(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    def draw(self, count: int, rng: np.random.Generator) -> Indices:
         if len(self._rows) <= count:
             return rng.permutation(self._rows)
         drawn = [self._extremes]

@@ -3,7 +3,6 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from bo_tuner.core import InputError, Outcome
@@ -39,7 +38,7 @@ class Outbox:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self._lock.close()
 
 
@@ -49,6 +48,6 @@ def _read(path: Path) -> Result:
         if content["format"] > WIRE_FORMAT:
             raise ValueError(f"it has format {content['format']}, from a newer bo_tuner")
         fields = content["result"]
-        return Result(**fields | {"outcome": fields["outcome"] and Outcome(**fields["outcome"])})
+        return Result(**fields | {"outcome": fields["outcome"] and Outcome.from_record(fields["outcome"])})
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path}: cannot read this result ({error}). Delete it to run that trial again") from None

@@ -13,7 +13,7 @@ import numpy as np
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import Array, InputError, Outcome, Parameters, Prediction, Trace, Trial
 
-WIRE_FORMAT = 1
+WIRE_FORMAT = 2  # 1 has no `termination` in a result
 OK, WARN, ERROR = 0, 1, 2
 
 STOP_PATIENCE = 0.5  # s that a stop may go unanswered before the operator is told this:
@@ -109,7 +109,8 @@ def encode_result(result: Result) -> list[Status]:
         values["cost"] = outcome.cost
     values |= {"first_stamp": result.first_stamp, "last_stamp": result.last_stamp}
     level = ERROR if outcome is None else WARN if outcome.fell else OK
-    details = {"retry": result.retry, "discarded": result.discarded, "applied": result.applied}
+    details: dict[str, Any] = {"retry": result.retry, "discarded": result.discarded, "applied": result.applied}
+    details["termination"] = outcome and outcome.termination
     return [
         Status(result.uuid, str(result.trial_id), values, level, outcome.reason if outcome else result.reason),
         Status(result.uuid, "details", details),
@@ -122,9 +123,11 @@ def decode_result(statuses: Sequence[Status]) -> Result:
     metrics = dict(head.values)
     details = {name: metrics.pop(name, 0) for name in ("first_stamp", "last_stamp")}
     details |= rest[0].values if rest else {}
+    termination = details.pop("termination", None)
     if head.level == ERROR:
         return Result(head.hardware_id, int(head.name), None, head.message, **details)
-    outcome = Outcome(metrics.pop("cost", None), head.level == WARN, metrics, head.message)
+    record = {"cost": metrics.pop("cost", None), "metrics": metrics, "reason": head.message}
+    outcome = Outcome.from_record(record | {"termination": termination, "fell": head.level == WARN})
     return Result(head.hardware_id, int(head.name), outcome, **details)
 
 

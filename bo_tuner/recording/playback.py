@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from bo_tuner.core import InputError
+from bo_tuner.core import SECOND, InputError
 from bo_tuner.recording.bags.messages import Message
 from bo_tuner.recording.recorded_trials import RecordedTrial, Records
-from bo_tuner.recording.sketch import SECOND, stamp_of
+from bo_tuner.recording.sketch import stamp_of
 
 PREFIX = "/bo_tuner_replay"  # before every topic, so that no robot hears a recorded command
 LONGEST_PAUSE = SECOND
@@ -21,7 +21,7 @@ def chosen_trial(records: Records, trial_id: int | None) -> RecordedTrial:
 
 def timeline(records: Records, trial: RecordedTrial) -> Iterator[tuple[float, Message]]:
     """Seconds from the first message. A lock-step simulation ran at another pace, so its stamps are the clock."""
-    paced_by = records.topics(trial).joint_states if records.config.simulated else None
+    paced_by = records.topics(trial).joint_states if records.config.backend.lock_step else None
     elapsed, last = 0, None
     for message in trial.bag.messages(lambda topic: True, trial.start, trial.end):
         if paced_by in (None, message.channel.topic):

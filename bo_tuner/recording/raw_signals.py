@@ -7,11 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from bo_tuner.core import InputError, Trace
+from bo_tuner.core import SECOND, InputError, Trace
 from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.measure.messages import Reader, header_stamp
 from bo_tuner.recording.recorded_trials import RecordedTrial
-from bo_tuner.recording.sketch import SECOND
 from bo_tuner.recording.topics import CLOCK_TOPIC, Topics
 from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.signals import Signals
@@ -42,7 +41,7 @@ def raw_signals(trial: RecordedTrial, topics: Topics, names: Collection[str] | N
 class _Source:
     def __init__(self, trial: RecordedTrial, topics: Topics, first: int, last: int) -> None:
         self._trial, self._config, self._first, self._last = trial, topics.config, first, last
-        self._by_wall = not self._config.simulated and (self._config.trial.clock == "wall" or bool(self._config.robot))
+        self._by_wall = not (topics.config.backend.lock_step or topics.config.backend.follows_clock_topic)
 
     def read_fields(self, topic: Topic, readers: dict[str, Reader]) -> Trace:
         # A value that stands may have been sent long before.
@@ -64,7 +63,7 @@ class _Source:
     def read_joints(self, name: str) -> Trace:
         from bo_tuner.robots.registry import load_robot
 
-        robot, lock_step = load_robot(self._config), self._config.simulated
+        robot, lock_step = load_robot(self._config), self._config.backend.lock_step
         order, rows, moments = JointOrder(robot.joints), [], list[tuple[int, int | None]]()
         for message in self._trial.messages([name]):
             state = message.decode()
@@ -105,7 +104,9 @@ class _Source:
     def _as_trace(self, topic: Topic, samples: Iterable[Sample], from_wall: Callable[[int], int] | None) -> Trace:
         """By the trial manager's own code, on a clock that follows the samples."""
         now, config = 0, self._config
-        signals = Signals([topic], config.trial, lambda: self._first, lambda: now / SECOND, from_wall, config.simulated)
+        signals = Signals(
+            [topic], config.trial, lambda: self._first, lambda: now / SECOND, from_wall, config.backend.lock_step
+        )
         signals.watch({})
         try:
             for sample in samples:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.config.loader import override_config
-from bo_tuner.core import BoTunerError, Trial
-from bo_tuner.core.trial import CORRECTED
+from bo_tuner.core import BoTunerError, Outcome, Trial
 from bo_tuner.recording.raw_signals import UnknownError
 from bo_tuner.recording.recorded_trials import RecordedTrial, Records
 from bo_tuner.recording.replay_scorer import ReplayScorer
@@ -27,7 +26,7 @@ def changed_study(records: Records, overrides: Sequence[str]) -> StudyConfig:
         folders = [*([Path.cwd()] if here_first else []), config.source.folder, Path.cwd()]
         found = (each for each in folders if (each / module).is_dir() or (each / module).with_suffix(".py").is_file())
         config = config.replace(source=config.source.model_copy(update={"folder": next(found, config.source.folder)}))
-    if config.robot and config.trial.fall != records.config.trial.fall:
+    if config.backend.runs_policy and config.trial.fall != records.config.trial.fall:
         from bo_tuner.robots.registry import with_robot_defaults
 
         return with_robot_defaults(config)
@@ -55,24 +54,22 @@ def _replayed(recorded: RecordedTrial, scorer: ReplayScorer, stored: Trial | Non
     """The store has a say only in what no topic carries: notes, corrections, and voids after a crash."""
     blank = recorded.proposal or Trial(recorded.id, stored.parameters if stored else {})
     blank = replace(blank, note=stored.note if stored else "")
-    corrected = stored if stored and stored.reason == CORRECTED else None
+    corrected = stored if stored and stored.was_corrected else None
     if stored and stored.state == "void":
-        return replace(blank, state="void", reason=stored.reason)
+        return replace(blank, state="void", void_reason=stored.reason)
     if corrected and same_rules:
         return corrected
     if not corrected and recorded.result and recorded.result.outcome is None:
-        return replace(blank, state="void", reason=recorded.result.reason)
+        return replace(blank, state="void", void_reason=recorded.result.reason)
     try:
         if not blank.parameters:
             raise UnknownError("the bag has no proposal, so its parameters are not known")
         if corrected and not corrected.fell:
             raise UnknownError("the operator gave its cost by hand, under the old rules")
-        outcome = scorer.outcome(recorded, CORRECTED if corrected else "")
+        outcome = scorer.outcome(recorded, corrected.outcome.fall if corrected and corrected.outcome else None)
     except UnknownError as error:
-        return replace(blank, state="unknown", reason=str(error))
-    return replace(
-        blank, state="done", cost=outcome.cost, fell=outcome.fell, metrics=outcome.metrics, reason=outcome.reason
-    )
+        return replace(blank, state="unknown", void_reason=str(error))
+    return replace(blank, state="done", outcome=outcome)
 
 
 def _stored_trials(path: Path, uuid: str) -> dict[int, Trial]:
@@ -91,7 +88,7 @@ def _stored_trials(path: Path, uuid: str) -> dict[int, Trial]:
 def _warn_of_differences(records: Records, trials: Sequence[Trial]) -> None:
     for recorded, trial in zip(records.trials, trials, strict=True):
         live = recorded.result.outcome if recorded.result else None
-        if not live or live.cost is None or trial.cost is None or trial.reason == CORRECTED:
+        if not live or live.cost is None or trial.cost is None or trial.was_corrected:
             continue
         if not math.isclose(live.cost, trial.cost, rel_tol=1e-9, abs_tol=1e-9):
             log.warning(
@@ -103,13 +100,17 @@ def _warn_of_differences(records: Records, trials: Sequence[Trial]) -> None:
 
 def compare_winners(records: Records, trials: Sequence[Trial]) -> str:
     """Whether other rules pick another trial."""
-    outcomes = {trial.id: trial.result.outcome for trial in records.trials if trial.result}
     counted = {trial.id for trial in trials if trial.state != "void"}
-    live = {n: outcome.cost for n, outcome in outcomes.items() if n in counted and outcome and not outcome.fell}
-    now = {trial.id: trial.cost for trial in trials if trial.succeeded}
+    live = {trial.id: trial.result.outcome for trial in records.trials if trial.result and trial.id in counted}
 
-    def lowest(costs: dict[int, float | None]) -> str:
-        best = min(((cost, n) for n, cost in costs.items() if cost is not None), default=None)
-        return f"trial {best[1]} ({short(best[0])})" if best else "none"
+    def lowest(outcomes: dict[int, Outcome | None]) -> str:
+        done = {trial_id: outcome for trial_id, outcome in outcomes.items() if outcome}
+        ranking = records.config.objective.rank(list(done.values()))
+        return (
+            "none"
+            if ranking.best is None
+            else f"trial {list(done)[ranking.best]} ({short(ranking.costs[ranking.best])})"
+        )
 
+    now = {trial.id: trial.outcome for trial in trials}
     return f"Lowest cost without a fall: {lowest(now)} by these rules, and {lowest(live)} as recorded."

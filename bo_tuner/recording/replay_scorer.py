@@ -6,17 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import InputError, Outcome, Trace
+from bo_tuner.core import SECOND, Fall, InputError, Outcome, Termination, Trace
 from bo_tuner.measure.messages import readers_by_topic
-from bo_tuner.measure.monitor import Monitor
+from bo_tuner.measure.monitor import Monitor, missed_goal
 from bo_tuner.measure.scorer import CostError, Scorer
 from bo_tuner.recording.raw_signals import SUSPICIOUS_GAP, UnknownError, raw_signals
 from bo_tuner.recording.recorded_trials import RecordedTrial
-from bo_tuner.recording.sketch import SECOND
 from bo_tuner.recording.topics import Topics
 
 ROUNDING = 1e-9  # s; a result gives the trial's length in whole nanoseconds
-MISSED_GOAL = "stalled: the goal was not reached"
 RIG_METRICS = ("late_ticks", "late_share")  # which no signal gives
 
 
@@ -28,20 +26,20 @@ class ReplayScorer:
         self._scorer = Scorer(config)
         # Without its cost function, which need not be on this machine.
         self._recorded_scorer = Scorer(recorded.replace(trial=recorded.trial.replace(cost="external")))
-        self._has_goal = not recorded.simulated and any(step.goal for step in recorded.trial.on_start)
+        self._has_goal = recorded.ends_by_goal
         self._signals, before = _sources(config), _sources(recorded)
         self._new_signals = [name for name, source in self._signals.items() if source != before.get(name)]
         self._dropped_signals = [name for name in before if name not in self._signals or name in self._new_signals]
 
-    def outcome(self, trial: RecordedTrial, called_fall: str = "") -> Outcome:
+    def outcome(self, trial: RecordedTrial, called_fall: Fall | None = None) -> Outcome:
         """Of a trial that is not void. `called_fall` is the operator's later word. Raises `UnknownError`."""
         live = trial.result.outcome if trial.result else None
         if trial.result and live and not trial.result.first_stamp:
             return self._unmeasured(live)
         trace, end = self._whole_trace(trial)
-        fall = self._outside_fall(trace, end, live) if live else ""
+        fall = self._outside_fall(trace, end, live) if live else None
         ended_from_outside = not _followed(self._recorded_scorer, trace, end).ended
-        if not ended_from_outside and not fall.startswith(MISSED_GOAL):
+        if not ended_from_outside and not (fall and fall.termination is Termination.GOAL_MISSED):
             called_fall = called_fall or fall
         trace = self._with_new_signals(trial, trace)
         # Nobody knows when a trial that was called a fall afterwards went wrong, so no rule can undo that.
@@ -55,7 +53,7 @@ class ReplayScorer:
     def _whole_trace(self, trial: RecordedTrial) -> tuple[Trace, float]:
         """The samples that were scored live or, if some of those are missing, the robot's own. Also their length."""
         trace = trial.trace()
-        if trace or not (self._recorded.robot or _sources(self._recorded)):
+        if trace or not (self._recorded.backend.runs_policy or _sources(self._recorded)):
             try:
                 return trace, self._end(trial, trace)
             except UnknownError:
@@ -65,7 +63,7 @@ class ReplayScorer:
         return trace, self._end(trial, trace)
 
     def _unmeasured(self, live: Outcome) -> Outcome:
-        if "during on_start" in live.reason and self._config.trial.fall != self._recorded.trial.fall:
+        if live.termination is Termination.LIMIT_BEFORE_START and self._config.trial.fall != self._recorded.trial.fall:
             raise UnknownError(f"it was stopped before it was measured: {live.reason}")
         return live
 
@@ -95,14 +93,15 @@ class ReplayScorer:
                 return
         raise UnknownError(f"the bag lacks {gap:.2f} s of its samples")
 
-    def _outside_fall(self, trace: Trace, end: float, live: Outcome) -> str:
-        """Why it fell, if that was not by the rules: a stop, say."""
-        if not live.fell or live.reason.endswith("reported a fall"):
-            return ""
-        by_limits = _followed(self._recorded_scorer, trace, end).fall
-        return (
-            "" if by_limits or _measured(self._recorded_scorer, trace, end, "").reason == live.reason else live.reason
-        )
+    def _outside_fall(self, trace: Trace, end: float, live: Outcome) -> Fall | None:
+        """Its fall, if that was not by the rules: a stop, say."""
+        if (
+            not live.fell
+            or live.termination is Termination.REPORTED
+            or _followed(self._recorded_scorer, trace, end).fall
+        ):
+            return None
+        return None if _measured(self._recorded_scorer, trace, end, None).termination is live.termination else live.fall
 
     def _with_new_signals(self, trial: RecordedTrial, trace: Trace) -> Trace:
         kept = {name: signal for name, signal in trace.items() if name not in self._dropped_signals}
@@ -112,13 +111,13 @@ class ReplayScorer:
             self._scorer.check_signals([*kept, *self._signals])
         return Trace(kept)
 
-    def _fall_within_rules(self, trace: Trace, end: float, fall: str, ended_from_outside: bool) -> str:
+    def _fall_within_rules(self, trace: Trace, end: float, fall: Fall | None, ended_from_outside: bool) -> Fall | None:
         """What is left of an outside fall, once the new rules have said when the trial ends."""
         monitor = _followed(self._scorer, trace, end)
         if not monitor.ended and not (ended_from_outside and (fall or self._has_goal)):
             raise UnknownError(f"it was ended at {end:.2f} s, and by these rules it would have gone on")
         if monitor.ended and monitor.end < end - ROUNDING:
-            return f"{MISSED_GOAL} in {monitor.end:g} s" if self._has_goal else ""
+            return missed_goal(monitor.end) if self._has_goal else None
         return fall
 
     def _given_cost(self, live: Outcome | None, outcome: Outcome) -> float | None:
@@ -138,7 +137,7 @@ def _followed(scorer: Scorer, trace: Trace, end: float) -> Monitor:
     return monitor
 
 
-def _measured(scorer: Scorer, trace: Trace, end: float, fall: str) -> Outcome:
+def _measured(scorer: Scorer, trace: Trace, end: float, fall: Fall | None) -> Outcome:
     monitor = _followed(scorer, trace, end)
     try:
         return scorer.measure(trace, end=monitor.end if monitor.ended else end, fall=fall)
@@ -157,7 +156,7 @@ def _sources(config: StudyConfig) -> dict[str, object]:
 
 def _refuse_other_target(recorded: StudyConfig, config: StudyConfig) -> None:
     before, after, label = recorded.trial, config.trial, config.source.label
-    if not (recorded.robot or before.target) or before.speed is None:
+    if not (recorded.backend.runs_policy or before.target) or before.speed is None:
         return
     if after.speed != before.speed:
         raise InputError(f"{label}: trial.speed: the robot followed the recorded target, and cannot be held to another")

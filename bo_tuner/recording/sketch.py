@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors import numpy as tensors
 
-from bo_tuner.core import InputError, Signal, Trace
+from bo_tuner.core import SECOND, InputError, Signal, Trace
 from bo_tuner.protocol.wire import ManagerStatus
 from bo_tuner.recording.bags.messages import Message
 
@@ -20,7 +20,6 @@ TARGET = "target_speed"
 SAMPLES = 2000  # per signal
 FRAME_PERIOD = 0.04  # s
 CHUNKS_BEFORE_THINNING = 50
-SECOND = 1_000_000_000  # ns
 
 
 def thinned(signal: Signal, samples: int) -> Signal:

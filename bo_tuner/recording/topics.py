@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.config.backend import command_topic, state_topic
 from bo_tuner.core import Trace
 from bo_tuner.measure.messages import readers_by_topic
 from bo_tuner.protocol import wire
@@ -28,8 +27,9 @@ class Topics:
         return f"{self.namespace.rstrip('/')}/{name}"
 
     @property
-    def joint_states(self) -> str | None:
-        return state_topic(self.config, self.namespace) if self.config.robot else None
+    def joint_states(self) -> str:
+        """Empty unless our controller runs."""
+        return self.config.backend.state_topic(self.namespace)
 
     @property
     def always_there(self) -> list[str]:
@@ -41,17 +41,17 @@ class Topics:
     @property
     def commanded(self) -> list[str]:
         """Those on which the trial manager tells the robot what to do."""
-        return [] if self.config.simulated else self.config.trial.commanded
+        return self.config.backend.trial_rules(self.namespace).commanded
 
     @property
     def of_the_robot(self) -> list[str]:
         """Its sensors, what it is told, and the further topics that the study lists."""
         config, rules = self.config, self.config.trial
         topics = [self.joint_states, *readers_by_topic(rules), *config.record.topics]
-        if config.robot:
-            topics += [command_topic(config, self.namespace)]
+        if config.backend.runs_policy:
+            topics += [config.backend.command_topic(self.namespace)]
             topics += map(self.own, ("target", "robot_description", "controller/health"))
-        if config.simulated or rules.clock == "sim":
+        if config.backend.lock_step or rules.clock == "sim":
             topics += [CLOCK_TOPIC]
         topics += self.commanded
         if rules.chosen_cost == "external":

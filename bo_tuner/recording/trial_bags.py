@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from bo_tuner import __version__
+from bo_tuner.core import SECOND
 from bo_tuner.protocol import wire
 from bo_tuner.recording.bags.messages import Message
 from bo_tuner.recording.bags.writer import BagWriter
-from bo_tuner.recording.sketch import ATTACHMENT, SECOND, Sketcher, encode_sketch
+from bo_tuner.recording.sketch import ATTACHMENT, Sketcher, encode_sketch
 from bo_tuner.recording.topics import UNDER_WAY, UNREADABLE, Topics, bag_folder, statuses, trace_chunk
 from bo_tuner.system import HeldFolder, log
 
@@ -28,7 +29,7 @@ class TrialBag:
     def __init__(self, folder: HeldFolder, topics: Topics, trial_id: int) -> None:
         self._folder, self._trial_id, self._joint_states = folder, trial_id, topics.joint_states
         self._writer: BagWriter | None = None
-        self.sketcher = Sketcher(by_stamp=topics.config.simulated)
+        self.sketcher = Sketcher(by_stamp=topics.config.backend.lock_step)
         self.first_stamp = self.last_stamp = 0
         self.close_at: int | None = None
         try:

@@ -1,21 +1,28 @@
-"""From a study's `robot` section to its robot and its plant."""
+"""From a study's `robot` section to its robot, its policy and its plant."""
 
 import pkgutil
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.config.robot_section import RobotSection
-from bo_tuner.control.policy import Body, Policy
+from bo_tuner.control.policy import Policy
 from bo_tuner.core import InputError, suggest
 from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.robot import Robot
 from bo_tuner.robots.validation import check_robot
 from bo_tuner.system import PLUGIN_PATTERN, load_plugin
 
+Kind = TypeVar("Kind")
+
 # By name, so that nothing is imported until a study asks for it.
 ROBOTS = {"atrias": "bo_tuner.robots.atrias.robot:ATRIAS", "biped7": "bo_tuner.robots.biped7.robot:BIPED7"}
+POLICIES = {
+    "reactive": "bo_tuner.robots.atrias.policies.reactive:REACTIVE",
+    "vnmc": "bo_tuner.robots.atrias.policies.vnmc:VNMC",
+    "nmc": "bo_tuner.robots.biped7.policies.nmc:NMC",
+}
 PLANTS = {
     "mujoco": "bo_tuner.robots.mujoco_plant:MujocoPlant",
     "hardware": "bo_tuner.robots.mujoco_plant:MujocoPlant",
@@ -29,24 +36,23 @@ def robot_section(config: StudyConfig) -> RobotSection:
     return config.robot
 
 
-def robot_reference(config: StudyConfig) -> str:
-    """The robot as `module:object`."""
-    name = robot_section(config).model
-    if name not in ROBOTS and not re.fullmatch(PLUGIN_PATTERN, name):
-        hint = suggest(name, [*ROBOTS, "module:object"])
-        raise InputError(f"{config.source.label}: robot.model: unknown robot '{name}'. {hint}")
-    return ROBOTS.get(name, name)
-
-
 def load_robot(config: StudyConfig) -> Robot:
-    reference, key = robot_reference(config), f"{config.source.label}: robot.model"
-    if reference in ROBOTS.values():
-        return pkgutil.resolve_name(reference)
-    robot = load_plugin(reference, config.source.folder, key)
-    if not isinstance(robot, Robot):
-        raise InputError(f"{key}: {reference} must be a bo_tuner.robots.robot.Robot, not {type(robot).__name__}")
-    check_robot(robot, f"{key}: {reference}")
+    name = robot_section(config).model
+    robot = _load(config, "model", name, ROBOTS, Robot)
+    if name not in ROBOTS:
+        check_robot(robot, f"{config.source.label}: robot.model: {name}")
     return robot
+
+
+def _load(config: StudyConfig, key: str, name: str, shipped: Mapping[str, str], kind: type[Kind]) -> Kind:
+    place = f"{config.source.label}: robot.{key}"
+    if name not in shipped and not re.fullmatch(PLUGIN_PATTERN, name):
+        hint = suggest(name, [*shipped, "module:object"])
+        raise InputError(f"{place}: unknown {kind.__name__.lower()} '{name}'. {hint}")
+    found = pkgutil.resolve_name(shipped[name]) if name in shipped else load_plugin(name, config.source.folder, place)
+    if not isinstance(found, kind):
+        raise InputError(f"{place}: {name} must be a {kind.__module__}.{kind.__name__}, not {type(found).__name__}")
+    return found
 
 
 def with_robot_defaults(config: StudyConfig) -> StudyConfig:
@@ -71,8 +77,8 @@ def _check_plant(config: StudyConfig, section: RobotSection, robot: Robot) -> No
     simulator = config.simulation.fidelity if config.simulation else None
     for key, fidelity in (("robot", section.fidelity), ("simulation", simulator)):
         if fidelity and fidelity not in robot.fidelities:
-            valid = ", ".join(robot.fidelities)
-            raise InputError(f"{label}: {key}.fidelity: {model} has no fidelity '{fidelity}'. Valid: {valid}.")
+            hint = suggest(fidelity, robot.fidelities)
+            raise InputError(f"{label}: {key}.fidelity: {model} has no fidelity '{fidelity}'. {hint}")
     if section.backend == "gazebo" and robot.touch_links:
         raise InputError(f"{label}: robot.backend: {model} senses contact forces, which Gazebo does not give to Python")
     if section.disturb.com_shift and not robot.torso:
@@ -88,30 +94,10 @@ def make_plant(config: StudyConfig) -> Plant:
     return pkgutil.resolve_name(PLANTS[section.backend])(robot, rig)
 
 
-# By name, so that nothing is imported until a study asks for it.
-POLICIES = {
-    "reactive": "bo_tuner.robots.atrias.policies.reactive:REACTIVE",
-    "vnmc": "bo_tuner.robots.atrias.policies.vnmc:VNMC",
-    "nmc": "bo_tuner.robots.biped7.policies.nmc:NMC",
-}
-
-
-def policy_reference(config: StudyConfig, robot: Body) -> str:
-    """The policy as `module:object`."""
-    name = (config.robot and config.robot.policy) or getattr(robot, "policy", None) or ""
-    if name not in POLICIES and not re.fullmatch(PLUGIN_PATTERN, name):
-        hint = suggest(name, [*POLICIES, "module:object"])
-        raise InputError(f"{config.source.label}: robot.policy: unknown policy '{name}'. {hint}")
-    return POLICIES.get(name, name)
-
-
-def load_policy(config: StudyConfig, robot: Body) -> Policy:
+def load_policy(config: StudyConfig, robot: Robot) -> Policy:
     """The study's policy, once it is known to fit the robot and to have the study's parameters."""
-    reference, key = policy_reference(config, robot), f"{config.source.label}: robot.policy"
-    shipped = reference in POLICIES.values()
-    policy = pkgutil.resolve_name(reference) if shipped else load_plugin(reference, config.source.folder, key)
-    if not isinstance(policy, Policy):
-        raise InputError(f"{key}: {reference} must be a bo_tuner.control.policy.Policy, not {type(policy).__name__}")
+    policy = _load(config, "policy", robot_section(config).policy or robot.policy or "", POLICIES, Policy)
+    key = f"{config.source.label}: robot.policy"
     if policy.motors is not None and tuple(policy.motors) != tuple(robot.motors):
         raise InputError(
             f"{key}: this policy drives {', '.join(policy.motors)}; the robot has {', '.join(robot.motors)}"

@@ -21,18 +21,22 @@ READINGS = ("position", "velocity", "effort")
 
 @dataclass(frozen=True, kw_only=True)
 class Robot:
+    """A robot's model and sensors, in SI units. Its arrays follow `joints` and `motors`."""
+
     urdf: Path
     joints: Sequence[str]
     """The names in `joint_states`: the URDF's moving joints, base first, then one per entry of `touch_links`."""
     motors: Sequence[str]
     """The joints that take torques."""
     signal_names: Sequence[str]
+    """What `estimate` gives: the signals of a trial's trace."""
     estimate: Callable[[Record], None]
     """Fills a `sensed` record's signals and estimates from its readings. It keeps no state. Compiled or not."""
     estimates: Sequence[tuple[Any, ...]] = ()
     """Further float fields of `sensed`, as (name, "f8", shape), which policies read and no trace holds."""
     start_position: Mapping[str, float] = field(default_factory=dict)
     start_velocity: Mapping[str, float] = field(default_factory=dict)
+    """By joint, as is the position: m or rad, and per second. Others start at 0."""
     touch_links: Sequence[str] = ()
     """Links whose contact force, N, is the `effort` of the last entries of `joints`."""
     torso: str | None = None
@@ -42,9 +46,13 @@ class Robot:
     policy: str | None = None
     fall: FallSection = field(default_factory=FallSection)
     steps: StepsSection | None = None
+    """With `policy` and `fall`, what a study gets that does not give its own."""
     link_error: float = 0.15
     """On `noisy`, the share by which each link's mass, inertia and centre may be off."""
     fidelities: Sequence[str] = ("full", "noisy")
+    """The names of its plants, which `rig` builds."""
+    random_fidelities: Sequence[str] = ("noisy",)
+    """Those whose errors are drawn from the study's seed."""
 
     def new_sensed(self) -> Record:
         """What a policy is given each tick. All its fields are floats: readings, signals, and then the rest."""
@@ -72,6 +80,7 @@ class Robot:
 
     @functools.cached_property
     def torque_limits(self) -> Array:
+        """N m or N, of shape (motors,), from the URDF."""
         urdf = Urdf(Path(self.urdf))
         return np.array([urdf.effort_limit(name) for name in self.motors])
 

@@ -10,8 +10,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.config.backend import state_topic
-from bo_tuner.core import InputError
+from bo_tuner.core import SECOND, InputError
 from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.measure.messages import AbsentError, Reader, header_stamp
 from bo_tuner.robots.registry import load_robot
@@ -23,7 +22,6 @@ from bo_tuner.ros.messages import nanoseconds
 from bo_tuner.ros.runtime import ANY_PUBLISHER, LOSSLESS
 from bo_tuner.ros.spinner import Inbox, Received
 from bo_tuner.supervise.signals import Signals
-from bo_tuner.supervise.tasks import SECOND
 from bo_tuner.supervise.timeline import JUMP
 from bo_tuner.supervise.topics import Sample, Topic, measured_topics
 
@@ -37,11 +35,11 @@ class Feeds:
         for topic, readers in measured_topics(config).items():
             self._readers.setdefault(topic.name, {})[topic] = readers
         topics = [topic for of_one_name in self._readers.values() for topic in of_one_name]
-        self._joints = JointFeed(node, config, namespace) if config.robot else None
-        self.sim_clock = SimClock(node, rules.silence) if rules.clock == "sim" and not config.robot else None
+        self._joints = JointFeed(node, config, namespace) if config.backend.runs_policy else None
+        self.sim_clock = SimClock(node, rules.silence) if config.backend.follows_clock_topic else None
         if joints := self._joints:
             topics = [joints.topic, *topics]
-        if joints and config.simulated:
+        if joints and config.backend.lock_step:
             self.signals = Signals(topics, rules, joints.now, from_wall=lambda _: joints.now(), lock_step=True)
         elif self.sim_clock:
             self.signals = Signals(topics, rules, self.sim_clock.now, from_wall=self.sim_clock.at)
@@ -140,8 +138,8 @@ class JointFeed:
     """A shipped robot's signals, from its joint states."""
 
     def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
-        self._robot, self._lock_step = load_robot(config), config.simulated
-        self.topic = Topic(state_topic(config, namespace), self._robot.signal_names)
+        self._robot, self._lock_step = load_robot(config), config.backend.lock_step
+        self.topic = Topic(config.backend.state_topic(namespace), self._robot.signal_names)
         self._inbox = Inbox(node, JointState, self.topic.name, LOSSLESS if self._lock_step else ANY_PUBLISHER)
         self._order = JointOrder(self._robot.joints)
         self._stamp = 0

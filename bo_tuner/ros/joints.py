@@ -9,7 +9,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from bo_tuner.config import Step, StudyConfig
-from bo_tuner.config.backend import command_topic
 from bo_tuner.core import Array, InputError
 from bo_tuner.measure.joint_order import JointOrder
 
@@ -25,9 +24,9 @@ class CommandFormat:
 
     def __init__(self, config: StudyConfig, motors: Sequence[str], namespace: str) -> None:
         hardware = config.hardware
-        self._as_array = not config.simulated and hardware.command_type == "Float64MultiArray"
+        self._as_array = config.backend.commands_are_arrays
         self.kind: Any = Float64MultiArray if self._as_array else JointState
-        self.topic = command_topic(config, namespace)
+        self.topic = config.backend.command_topic(namespace)
         self._names = list(hardware.command_joints or motors) if self._as_array else list(motors)
         self._places = np.array([list(motors).index(name) for name in self._names])
         self._order = JointOrder(motors)

@@ -21,16 +21,9 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 
 
 def node_names(config: StudyConfig, remote_guard: bool = False) -> list[str]:
-    wanted = {
-        "optimizer": True,
-        "trial_manager": True,
-        "controller": config.robot is not None,
-        "simulator": config.simulated,
-        "guard": not config.simulated and not remote_guard,
-        "recorder": config.record.enabled,
-        "dashboard": config.dashboard.enabled,
-    }
-    return [name for name, is_wanted in wanted.items() if is_wanted]
+    unwanted = {"guard": remote_guard, "recorder": not config.record.enabled, "dashboard": not config.dashboard.enabled}
+    names = ("optimizer", "trial_manager", *config.backend.nodes, "recorder", "dashboard")
+    return [name for name in names if not unwanted.get(name)]
 
 
 def run_nodes(

@@ -13,11 +13,10 @@ from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.node import Node
 
 from bo_tuner.config import Step, StudyConfig
-from bo_tuner.config.backend import command_topic
 from bo_tuner.config.node_parameters import assign, assignments, users_nodes
 from bo_tuner.config.parameter_section import Place
 from bo_tuner.config.trial_section import STEP_LISTS
-from bo_tuner.core import InputError, suggest
+from bo_tuner.core import SECOND, InputError, suggest
 from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.deliveries import OUR_LISTENERS, is_best_effort, node_of
@@ -28,7 +27,7 @@ from bo_tuner.ros.spinner import Spinner
 from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.signals import outside
-from bo_tuner.supervise.tasks import SECOND, Task
+from bo_tuner.supervise.tasks import Task
 from bo_tuner.supervise.topics import Topic
 
 T = TypeVar("T")
@@ -83,7 +82,7 @@ class LiveCheck:
         }
         if self._rules.target:
             self._steps["trial.target"] = Step(publish=self._rules.target)
-        if config.robot:
+        if config.backend.runs_policy:
             self._steps["hardware.commands"] = CommandFormat(config, load_robot(config).motors, namespace).zero_step()
         self._nodes = users_nodes(config, namespace)
         self._gaps: defaultdict[Topic, list[int]] = defaultdict(list)  # ns between arrivals
@@ -97,12 +96,12 @@ class LiveCheck:
             yield Finding("error", "namespace", text)
         # Topics come first: nothing listens while the nodes are asked, so afterwards they would seem silent.
         yield from map(self._check_topic, self._feeds.signals.topics)
-        if not self._config.robot and not self._feeds.sim_clock and (problem := self._feeds.unready()):
+        if not self._config.backend.runs_policy and not self._feeds.sim_clock and (problem := self._feeds.unready()):
             yield Finding("error", "trial.signals", problem)
         if self._feeds.sim_clock:
             problem = self._feeds.unready()
             yield Finding("error" if problem else "ok", "trial.clock", problem or "/clock is running")
-        if self._config.robot:
+        if self._config.backend.runs_policy:
             yield from self._check_driver()
         yield from self._check_values()
         yield from (self._check_step(key, step) for key, step in self._steps.items() if step.wait is None)
@@ -179,7 +178,7 @@ class LiveCheck:
         hardware, key = self._config.hardware, "hardware.command_joints"
         if hardware.command_type != "Float64MultiArray":
             return
-        listeners = self._node.get_subscriptions_info_by_topic(command_topic(self._config, self._namespace))
+        listeners = self._node.get_subscriptions_info_by_topic(self._config.backend.command_topic(self._namespace))
         for driver in sorted(set(map(node_of, listeners))):
             try:
                 joints = complete(self._spinner, Requests(self._link).read(driver, ["joints"], LISTENING))["joints"]

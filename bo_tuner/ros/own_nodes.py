@@ -8,8 +8,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from bo_tuner.config import Step, StudyConfig
+from bo_tuner.config.backend import LOCK_STEP_TIMEOUT
 from bo_tuner.config.node_parameters import assignments, users_nodes
-from bo_tuner.config.trial_section import STEP_LISTS
 from bo_tuner.measure.monitor_state import TICKS_PER_TARGET
 from bo_tuner.protocol.health import Health
 from bo_tuner.robots.registry import load_robot
@@ -27,23 +27,7 @@ from bo_tuner.supervise.tasks import Task
 
 CONTROLLER_SILENCE = 0.2  # s
 IN_FLIGHT = 0.01  # s; a message that is taken sooner may have been sent before the trial ended
-STOP_TIMEOUT = 1.0  # s; by then our controller has stopped by itself
 RECORDER_PATIENCE = 10.0  # s
-LOCK_STEP_TIMEOUT = 60.0  # s; on a busy machine a simulated trial is slow, and no less valid
-
-
-def with_controller_steps(config: StudyConfig, namespace: str) -> StudyConfig:
-    """Our controller is started and stopped as a user's is: by steps."""
-    if config.robot is None:
-        return config
-    start, stop = (Step(call=f"{namespace}/controller/{name}", type="std_srvs/Trigger") for name in ("start", "stop"))
-    quick_stop = stop.replace(timeout=STOP_TIMEOUT)
-    trial = config.trial.replace(on_start=[*config.trial.on_start, start], on_stop=[quick_stop, *config.trial.on_stop])
-    if config.simulated:
-        # Steps and targets name the real robot's topics, which a simulated study must never reach.
-        trial = trial.replace(**{key: [] for key in STEP_LISTS}, target=None, timeout=LOCK_STEP_TIMEOUT)
-        trial = trial.replace(on_start=[start], on_stop=[stop])
-    return config.replace(trial=trial)
 
 
 def _actions(config: StudyConfig) -> list[str]:
@@ -52,16 +36,16 @@ def _actions(config: StudyConfig) -> list[str]:
 
 def _guards_stop(config: StudyConfig) -> list[Step]:
     """Less the step that stops our controller, which damps by itself."""
-    return config.trial.on_stop[1:] if config.robot else config.trial.on_stop
+    return config.trial.on_stop[1:] if config.backend.runs_policy else config.trial.on_stop
 
 
 class RosOwnNodes:
     def __init__(self, process: Process, config: StudyConfig, link: RosLink, feeds: Feeds, namespace: str) -> None:
         self._config, self._link, self._feeds, self._namespace = config, link, feeds, namespace
         self._nodes = list(assignments(config, dict.fromkeys(config.parameters), namespace))
-        self._guard = None if config.simulated else _guard_line(process, config, namespace)
-        self._reports = None if config.simulated else Inbox(process.node, String, "guard/report", LATEST)
-        self._controller = ControllerLine(process, config, feeds) if config.robot else None
+        self._guard = _guard_line(process, config, namespace) if "guard" in config.backend.nodes else None
+        self._reports = Inbox(process.node, String, "guard/report", LATEST) if self._guard else None
+        self._controller = ControllerLine(process, config, feeds) if config.backend.runs_policy else None
         self._steps = config.trial.all_steps
         self._node, self._recorder_due = process.node, time.monotonic() + RECORDER_PATIENCE * config.record.enabled
 
@@ -76,7 +60,7 @@ class RosOwnNodes:
         # `check --live` may end before it has discovered the other study, and a launch file runs no check.
         if self._node.count_publishers(f"{self._namespace}/status") > 1:
             return f"another study is running in {self._namespace}, and one start would reach both"
-        nodes = [*self._nodes, *([f"{self._namespace}/simulator"] if self._config.simulated else [])]
+        nodes = [*self._nodes, *([f"{self._namespace}/simulator"] if self._config.backend.lock_step else [])]
         causes = [self._link.unreachable(nodes, _actions(self._config), self._steps), self._feeds.unready()]
         causes += [line.unready() for line in (self._guard, self._controller) if line]
         return next(filter(None, causes), "") or self._recorder_unready()
@@ -102,7 +86,7 @@ class RosOwnNodes:
         return orders.model_copy(update={"on_stop": _guards_stop(self._config)})
 
     def reset(self, seed: int) -> Task[None]:
-        if self._config.simulated:
+        if self._config.backend.lock_step:
             simulator, deadline = f"{self._namespace}/simulator", self._link.now() + LOCK_STEP_TIMEOUT
             yield from Requests(self._link).write(simulator, {"seed": seed}, LOCK_STEP_TIMEOUT)
             reset = yield from self._link.ask(f"{simulator}/reset", Trigger, Trigger.Request(), LOCK_STEP_TIMEOUT)
@@ -127,7 +111,7 @@ class RosOwnNodes:
             self._controller.told_to_stop = True
         if self._guard:
             yield from self._guard.hear_once_more()
-        if not self._controller or self._config.simulated:
+        if not self._controller or self._config.backend.lock_step:
             return {}
         while self._controller.heard_at < ended_at + IN_FLIGHT:
             self._controller.check()
@@ -143,17 +127,19 @@ def _guard_line(process: Process, config: StudyConfig, namespace: str) -> GuardL
         nodes=users_nodes(config, namespace),
         actions=_actions(config),
         steps=rules.replace(on_reset=[], on_start=[], on_fall=[], on_stop=_guards_stop(config)).all_steps,
-        zero_torque=CommandFormat(config, load_robot(config).motors, namespace).zero_step() if config.robot else None,
+        zero_torque=CommandFormat(config, load_robot(config).motors, namespace).zero_step()
+        if config.backend.runs_policy
+        else None,
     )
     return GuardLine(needs, lambda beat: publisher.publish(String(data=beat.model_dump_json())), time.monotonic)
 
 
 class ControllerLine:
     def __init__(self, process: Process, config: StudyConfig, feeds: Feeds) -> None:
-        self._config, self._signals = config, feeds.signals
+        self._config, self._signals, self._lock_step = config, feeds.signals, config.backend.lock_step
         self._inbox = Inbox(process.node, String, "controller/health", LATEST)
         self._publisher = process.node.create_publisher(TwistStamped, "target", 10)
-        self._silence = LOCK_STEP_TIMEOUT if config.simulated else CONTROLLER_SILENCE
+        self._silence = LOCK_STEP_TIMEOUT if self._lock_step else CONTROLLER_SILENCE
         self._health, self.heard_at, self._earlier_run = Health(mode="zero"), -math.inf, ""
         self._target, self._sent, self._due = TwistStamped(), -1, 0.0
         self.told_to_stop = False
@@ -165,7 +151,7 @@ class ControllerLine:
     def unready(self) -> str:
         if time.monotonic() - self.heard_at > self._silence:
             return "the controller is not heard"
-        blind = self._health.mode == "zero" and not self._config.simulated
+        blind = self._health.mode == "zero" and not self._lock_step
         return f"the controller has no usable joint state ({self._health.fault})" if blind else ""
 
     def expect_a_run(self) -> None:
@@ -181,9 +167,9 @@ class ControllerLine:
     def drive(self, speed: float) -> None:
         """In lock-step a target lets the simulation go on from the stamp that it bears."""
         now = self._signals.clock()
-        if self._config.simulated and now % (TICKS_PER_TARGET * TICK):
+        if self._lock_step and now % (TICKS_PER_TARGET * TICK):
             return
-        if time.monotonic() >= self._due or (self._config.simulated and now != self._sent):
+        if time.monotonic() >= self._due or (self._lock_step and now != self._sent):
             self._due, self._sent = time.monotonic() + TARGET_PERIOD, now
             self._target.header.stamp, self._target.twist.linear.x = stamp(now), speed
             self._publisher.publish(self._target)

@@ -8,11 +8,10 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 
-from bo_tuner.core import InputError
+from bo_tuner.core import SECOND, InputError
 from bo_tuner.recording.bags.messages import Message
 from bo_tuner.recording.playback import PREFIX, timeline
 from bo_tuner.recording.recorded_trials import RecordedTrial, Records
-from bo_tuner.recording.sketch import SECOND
 from bo_tuner.recording.topics import trace_chunk
 from bo_tuner.ros.interfaces import import_type
 from bo_tuner.ros.messages import stamp

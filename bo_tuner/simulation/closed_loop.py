@@ -9,23 +9,29 @@ from bo_tuner.config import DisturbSection, StudyConfig
 from bo_tuner.core import Trace
 from bo_tuner.robots.mujoco_plant import MujocoPlant
 from bo_tuner.robots.registry import (
+    POLICIES,
+    ROBOTS,
     load_policy,
     load_robot,
     make_plant,
     policy_parameters,
-    policy_reference,
-    robot_reference,
+    robot_section,
     with_robot_defaults,
 )
 from bo_tuner.robots.urdf import Urdf
 from bo_tuner.simulation.closed_loop_runner import Runner
+from bo_tuner.simulation.simulator import Simulator
+from bo_tuner.system.source_hash import file_hash, library_version, module_hash
 
 # Beyond any study's seed, so that a `noisy` simulator never has the errors of the plant that trials run on.
 SIMULATOR_SEED = 2**32
 
 
-class ClosedLoop:
-    """With no `fidelity`, on the trials' plant; else on that simulator, undisturbed. Use one per thread."""
+class ClosedLoop(Simulator):
+    """With no `fidelity`, on the trials' plant; else on that simulator, undisturbed."""
+
+    # A robot's datasets have 100 times the rows of a user's, and most of them are falls.
+    kept_samples, kept_samples_of_a_fall, keeps_every_digit = 100, 12, False
 
     def __init__(self, config: StudyConfig, *, fidelity: str | None = None) -> None:
         self._config, self._fidelity = with_robot_defaults(config), fidelity
@@ -33,25 +39,25 @@ class ClosedLoop:
         self.policy = load_policy(self._config, self.robot)
         self._runner: Runner | None = None
 
-    @property
-    def modules(self) -> list[str]:
-        """The imported modules whose code, with that of ours that they import, determines a trace."""
-        references = (robot_reference(self._config), policy_reference(self._config, self.robot))
-        functions = (self.robot.estimate, self.policy.tick)
-        names = [Runner.__module__, *(reference.partition(":")[0] for reference in references)]
-        return sorted({*names, *(function.__module__ for function in functions)})
-
-    @property
-    def files(self) -> list[Path]:
-        """The model files that determine a trace."""
-        urdf = Urdf(Path(self.robot.urdf))
+    def describe(self) -> dict[str, Any]:
+        section, urdf = robot_section(self._config), Urdf(Path(self.robot.urdf))
+        references = (
+            ROBOTS.get(section.model, section.model),
+            POLICIES.get(section.policy or "", section.policy or ""),
+        )
+        modules = {Runner.__module__, self.robot.estimate.__module__, self.policy.tick.__module__}
+        modules |= {reference.partition(":")[0] for reference in references}
         meshes = (urdf.path.parent / mesh.get("filename", "") for mesh in urdf.root.findall("link/collision//mesh"))
-        return [urdf.path, *(mesh for mesh in meshes if mesh.is_file())]
+        return {
+            "robot": section.model_dump(mode="json", include={"model", "policy"}),
+            "sets": {name: entry.sets for name, entry in self._config.parameters.items() if entry.sets},
+            "robot_code": [*map(module_hash, sorted(modules)), *map(file_hash, (urdf.path, *meshes))],
+            "engine": {name: library_version(name) for name in ("mujoco", "numba", "pin")},
+        }
 
     def run(
         self, parameters: Mapping[str, Any], seed: int, cut_off: float = math.inf, with_joints: bool = False
     ) -> Trace:
-        """One trial, or its first `cut_off` seconds. `with_joints` adds the signals `joint/<name>`."""
         if self._runner is None:
             self._runner = self._new_runner()
         return self._runner.run(policy_parameters(self._config, parameters), seed, cut_off, with_joints)

@@ -15,7 +15,8 @@ from bo_tuner.measure.monitor_state import TICKS_PER_SECOND, TICKS_PER_TARGET, M
 from bo_tuner.robots.mujoco_plant import MujocoPlant, native_step
 from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.robot import READINGS, Robot
-from bo_tuner.simulation.closed_loop_ticks import Log, Parts, specialised
+from bo_tuner.simulation.closed_loop_ticks import Log, Parts, run_ticks
+from bo_tuner.system.jit import bind_loop
 
 
 class LeadIn(NamedTuple):
@@ -34,16 +35,24 @@ class Runner:
         model, data = (self._engine.model._address, self._engine.data._address) if self._engine else (0, 0)
         advance = native_step() if self._engine else lambda model, data: plant.advance()
         arrays = (plant.position, plant.velocity, plant.touch, plant.forces, plant.rig.noise, plant.delay_line)
-        arguments = (
-            *(plant.rig.read, robot.estimate, policy.tick, plant.rig.actuate, advance),
-            *(plant.drive, plant.sensed, state.gains, state.memory),
+        fixed = (
+            plant.drive,
+            plant.sensed,
+            state.gains,
+            state.memory,
             Parts(model, data, *arrays, plant.torques, plant.readings),
         )
+        calls = [
+            (plant.rig.read, plant.drive, plant.position, plant.velocity, plant.touch, plant.sensed),
+            (robot.estimate, plant.sensed),
+            (policy.tick, state.gains, state.memory, plant.sensed, plant.torques),
+            (plant.rig.actuate, plant.drive, plant.position, plant.velocity, plant.torques, plant.forces),
+        ]
         self._monitors: dict[float, MonitorState] = {}
         self._time = np.zeros(0)
         self._lead_in: LeadIn | None = None
         monitor = self._new_monitor(math.inf)
-        self._loop = specialised(*arguments, monitor, self._new_log(monitor, False), 0, 0, 0)
+        self._loop = bind_loop(run_ticks, calls, advance, fixed, (monitor, self._new_log(monitor, False), 0, 0, 0))
 
     def run(self, parameters: Mapping[str, Any], seed: int, cut_off: float, with_joints: bool) -> Trace:
         self._plant.reset(seed)

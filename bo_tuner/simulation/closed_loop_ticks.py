@@ -1,13 +1,6 @@
 """The loop of a rollout: plant, policy and monitor, in the order in which the live nodes take their turns."""
 
-import functools
-import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
-
-import numba
-from numba.core.errors import NumbaExperimentalFeatureWarning
-from numba.extending import is_jitted
 
 from bo_tuner.core import Array
 from bo_tuner.measure.monitor_state import (
@@ -19,7 +12,7 @@ from bo_tuner.measure.monitor_state import (
     verdict_at,
 )
 from bo_tuner.robots.rig import add_noise, delay_torques, diverged
-from bo_tuner.system.jit import Record, compiled, per_tick, raw
+from bo_tuner.system.jit import Record, compiled, per_tick
 
 
 class Parts(NamedTuple):
@@ -92,35 +85,3 @@ def run_ticks(
             actuate(drive, position, velocity, torques, forces)
             advance(model, data)
     return last, False
-
-
-def specialised(*arguments: Any) -> Callable[..., tuple[int, bool]]:
-    """`run_ticks`, bound to all but its last five arguments: compiled if its functions are, and else interpreted.
-
-    The functions are passed as pointers. So one cached loop serves them however their code changes.
-    """
-    functions, advance, state = arguments[:4], arguments[4], arguments[5:-5]
-    loop: Any = run_ticks
-    if not (all(map(is_jitted, functions)) and hasattr(advance, "argtypes")):
-        return functools.partial(loop.py_func, *functions, advance, *state)
-    types = [numba.typeof(value) for value in arguments[4:]]
-    drive, sensed, gains, memory = types[1:5]
-    array = numba.float64[::1]
-    signatures = [
-        numba.void(drive, array, array, array, sensed),
-        numba.void(sensed),
-        numba.void(gains, memory, sensed, array),
-        numba.void(drive, array, array, array, array),
-    ]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", NumbaExperimentalFeatureWarning)
-        pointers = [_pointer(function, signature) for function, signature in zip(functions, signatures, strict=True)]
-        entry = loop.compile((*map(numba.types.FunctionType, signatures), *types))
-    return functools.partial(entry, *pointers, advance, *map(raw, state))
-
-
-def _pointer(function: Any, signature: Any) -> Any:
-    """Finding ours once saves 0.3 ms a rollout. A user's is passed as it is, so that its exceptions come through."""
-    function.compile(signature.args)
-    ours = function.__module__.startswith("bo_tuner.")
-    return numba.types.CompileResultWAP(function.overloads[signature.args]) if ours else function

@@ -1,34 +1,51 @@
 """The user's `simulation.function`, with whatever it raises or returns checked."""
 
+import functools
 import math
+import threading
 import traceback
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import InputError, Outcome, Parameters, Trace
+from bo_tuner.core import Fall, InputError, Outcome, Parameters, Termination, Trace
+from bo_tuner.simulation.simulator import Simulator
 from bo_tuner.system import load_plugin
 
 MOST_FEATURES = 1000
 
 
-class FunctionSimulator:
+_one_at_a_time = threading.Lock()  # a Dask worker may have threads, which the user's code does not expect
+
+
+class FunctionSimulator(Simulator):
+    """It imports the function when it first runs."""
+
     def __init__(self, config: StudyConfig) -> None:
-        assert config.simulation
-        assert config.simulation.function
-        reference, key = config.simulation.function, f"{config.source.label}: simulation.function"
+        self._reference, self._folder = (config.simulation and config.simulation.function) or "", config.source.folder
+        self._key = f"{config.source.label}: simulation.function"
+
+    @functools.cached_property
+    def _function(self) -> Any:
+        reference, key = self._reference, self._key
         if reference.startswith("__main__:"):
             raise InputError(f"{key}: worker processes cannot import {reference}; move it to a file of its own")
-        self._function = load_plugin(reference, config.source.folder, key)
-        self._name = f"{key}: {reference}"
-        if not callable(self._function):
-            raise InputError(f"{self._name} is not a function, but {self._function!r:.80}")
+        with _one_at_a_time:
+            function = load_plugin(reference, self._folder, key)
+        if not callable(function):
+            raise InputError(f"{key}: {reference} is not a function, but {function!r:.80}")
+        return function
 
-    def run(self, parameters: Parameters, seed: int) -> Trace | Outcome:
+    def run(
+        self, parameters: Parameters, seed: int, cut_off: float = math.inf, with_joints: bool = False
+    ) -> Trace | Outcome:
+        function = self._function
         try:
-            returned = self._function(dict(parameters), seed)
+            with _one_at_a_time:
+                returned = function(dict(parameters), seed)
         except (Exception, SystemExit) as error:
             place = traceback.extract_tb(error.__traceback__)[1:]
             where = f" at {place[-1].filename}:{place[-1].lineno}" if place else ""
@@ -40,7 +57,9 @@ class FunctionSimulator:
             raise self._error(f"returned {error}", parameters, seed) from None
 
     def _error(self, cause: str, parameters: Parameters, seed: int) -> InputError:
-        return InputError(f"{self._name} {cause}\nIt was called as rollout({parameters!r:.2000}, {seed})")
+        return InputError(
+            f"{self._key}: {self._reference} {cause}\nIt was called as rollout({parameters!r:.2000}, {seed})"
+        )
 
 
 def _checked_trace(trace: Trace) -> Trace:
@@ -57,26 +76,11 @@ def _outcome(returned: Any) -> Outcome:
         raise InputError(f"{returned!r:.80}, where a Trace is needed, or a dict of cost, fell and features")
     if len(returned) > MOST_FEATURES:
         raise InputError(f"{len(returned)} values; the limit is {MOST_FEATURES}")
-    numbers = {str(name): _number(name, value) for name, value in returned.items()}
-    fell = numbers.pop("fell", 0.0)
-    if fell not in (0.0, 1.0):
-        raise InputError(f"fell={returned['fell']!r:.80}, which is neither true nor false")
-    cost = numbers.pop("cost", None)
-    reason = "the simulator reported a fall" if fell else ""
-    if cost is not None and not math.isfinite(cost):
-        if returned["cost"] is None and not fell:
-            raise InputError("cost=None without fell=True")
-        cost, reason = None, reason or f"diverged: the cost is {cost}"
-    features = {name: value for name, value in numbers.items() if math.isfinite(value)}
-    return Outcome(cost, bool(reason), features, reason)
-
-
-def _number(name: Any, value: Any) -> float:
-    if value is None:
-        return math.nan
-    try:
-        if not isinstance(value, str | bytes) and np.ndim(value) == 0:
-            return float(value)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(f"{name}={value!r:.80}, which is not one number")
+    features = dict(returned)
+    cost, fell = features.pop("cost", None), features.pop("fell", False)
+    outcome = Outcome.checked(cost, fell, features, Fall(Termination.REPORTED, "the simulator reported a fall"))
+    if outcome.fell or outcome.cost is not None or "cost" not in returned:
+        return outcome
+    if cost is None:
+        raise InputError("cost=None without fell=True")
+    return replace(outcome, termination=Termination.REPORTED, reason=f"diverged: the cost is {cost}")

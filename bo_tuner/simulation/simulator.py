@@ -1,37 +1,72 @@
-"""Whole trials without ROS, at full speed."""
+"""The one interface to whatever simulates a trial, and which kind a study has."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import InputError, Outcome, Parameters, Trace
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.simulation.function import FunctionSimulator
 
 TrialRunner = Callable[[Parameters, int], Outcome]
 
 
-def trial_runner(config: StudyConfig) -> TrialRunner:
-    """`run(parameters, seed)`: a full trial on the plant of `robot`, or else on `simulation.function`."""
-    label = config.source.label
-    simulate: Callable[[Parameters, int], Trace | Outcome]
-    if config.robot:
+class Simulator(ABC):
+    """Use one per thread."""
+
+    kept_samples = kept_samples_of_a_fall = 1000
+    """Per signal, in a stored rollout."""
+    keeps_every_digit = True
+
+    @abstractmethod
+    def run(
+        self, parameters: Parameters, seed: int, cut_off: float = math.inf, with_joints: bool = False
+    ) -> Trace | Outcome:
+        """One trial's signals or, from a simulator that scores itself, its outcome. `seed` draws its noise.
+
+        It may stop after `cut_off` seconds. With `with_joints`, it adds any pose that it has, as `joint/<name>`.
+        """
+
+    def describe(self) -> dict[str, Any]:
+        """As JSON: what determines a rollout, beside the study's other keys and the user's own code."""
+        return {}
+
+
+def prior_simulator(config: StudyConfig) -> Simulator:
+    """What the study learns from before its first trial: `simulation.fidelity` or `simulation.function`."""
+    from bo_tuner.simulation.function import FunctionSimulator
+
+    if not (config.simulation and config.simulation.fidelity):
+        return FunctionSimulator(config)
+    from bo_tuner.simulation.closed_loop import ClosedLoop
+
+    return ClosedLoop(config, fidelity=config.simulation.fidelity)
+
+
+def trial_simulator(config: StudyConfig) -> Simulator:
+    """What stands in for the robot in a rehearsal: the plant of `robot`, or else `simulation.function`."""
+    if config.backend.runs_policy:
         from bo_tuner.simulation.closed_loop import ClosedLoop
 
-        simulate = ClosedLoop(config).run
-    elif config.simulation and config.simulation.function:
-        simulate = FunctionSimulator(config).run
-    else:
-        raise InputError(f"{label}: there is nothing to run trials on without ROS; give robot or simulation.function")
-    scorer = Scorer(config)
+        return ClosedLoop(config)
+    if not (config.simulation and config.simulation.function):
+        raise InputError(f"{config.source.label}: a rehearsal needs `robot` or `simulation.function` to run trials on")
+    return prior_simulator(config)
+
+
+def trial_runner(config: StudyConfig) -> TrialRunner:
+    """`run(parameters, seed)`: a whole trial on the `trial_simulator`, scored."""
+    simulator, scorer = trial_simulator(config), Scorer(config)
 
     def run(parameters: Parameters, seed: int) -> Outcome:
-        result = simulate(parameters, seed)
+        result = simulator.run(parameters, seed)
         if isinstance(result, Trace):
             scorer.check_signals(result)
         outcome = scorer.measure(result) if isinstance(result, Trace) else result
         if outcome.cost is None and not outcome.fell:
             remedy = "set trial.cost" if isinstance(result, Trace) else "have simulation.function return a cost"
-            raise InputError(f"{label}: a simulated trial that did not fall has no cost; {remedy}")
+            raise InputError(f"{config.source.label}: a simulated trial that did not fall has no cost; {remedy}")
         return outcome
 
     return run

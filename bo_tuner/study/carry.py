@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import InputError, Outcome, Parameters, Trial
-from bo_tuner.core.trial import CORRECTED
-from bo_tuner.study.comparability import changes, meaning_of
+from bo_tuner.core import InputError, Parameters, Trial
+from bo_tuner.study.comparability import changes, settings_of
 from bo_tuner.study.study import Study
 from bo_tuner.system import log
 
@@ -16,7 +15,7 @@ def carry_trials(uuid: str, old: StudyConfig, trials: Sequence[Trial], new: Stud
 
     A parameter that is tuned only in the new study is taken to have had its `baseline` value.
     """
-    for change in changes(meaning_of(old), meaning_of(new)):
+    for change in changes(settings_of(old), settings_of(new)):
         log.info("Note: %s", change)
     if unknown := [name for name in old.space.names if name not in new.parameters]:
         raise InputError(f"{new.source.label}: parameters: the trials varied {', '.join(unknown)}; tune or fix it here")
@@ -37,18 +36,17 @@ def carry_trials(uuid: str, old: StudyConfig, trials: Sequence[Trial], new: Stud
 
 def _carry(study: Study, trial: Trial, values: Parameters, source: str) -> bool:
     twin = next((each for each in study.stored.trials if each.source == source), None)
-    outcome = Outcome(trial.cost, bool(trial.fell), trial.metrics, trial.reason)
-    if twin is None and (trial.state == "done" or trial.reason == CORRECTED):
+    if twin is None and (trial.state == "done" or trial.was_corrected):
         # The first release noted no source.
         typed = study.config.space.typed(values)
         unnamed = (each for each in study.stored.trials if each.origin == "carried" and not each.source)
         twin = next((each for each in unnamed if each.parameters == typed), None)
     is_new = twin is None and trial.state == "done"
-    if is_new:
-        twin = study.add(values, outcome, source)
-    elif twin and (twin.reason != CORRECTED or trial.reason == CORRECTED):  # else the user's word here stands
-        if trial.state == "done":
-            study.revise(twin.id, outcome, source)
+    if is_new and trial.outcome:
+        twin = study.add(values, trial.outcome, source)
+    elif twin and (not twin.was_corrected or trial.was_corrected):  # else the user's word here stands
+        if trial.outcome:
+            study.revise(twin.id, trial.outcome, source)
         else:
             study.void(twin.id, trial.reason)
     if twin and trial.note not in twin.note:

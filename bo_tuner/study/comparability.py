@@ -1,32 +1,34 @@
 """What gives a study's costs their meaning. A folder with trials refuses a change to any of it."""
 
-import ast
-import hashlib
 import json
 from collections.abc import Mapping
 from typing import Any
 
 from bo_tuner.config import RmsError, ScoringSection, StudyConfig
+from bo_tuner.system.source_hash import function_hash
 
 COST_CODE = "the code of trial.cost"
 COST_FORMULA = "the formula of trial.cost (see CHANGELOG.md)"
+PLANT_SEED = "optimizer.seed, which draws the plant"
 # What the robot goes through before it is measured. How long a step may take, or its type's spelling, changes no cost.
 LEADING_STEPS = ("on_reset", "after_set", "on_start")
 
 
 def meaning_of(config: StudyConfig) -> dict[str, Any]:
     """A flat mapping from key to value, as JSON would give it back."""
-    return _meaning(config) | _flattened({COST_CODE: _cost_digest(config), COST_FORMULA: _formula_version(config)})
+    code = {COST_CODE: _cost_hash(config), COST_FORMULA: _formula_version(config), PLANT_SEED: _plant_seed(config)}
+    return settings_of(config) | _flattened(code)
 
 
-def _meaning(config: StudyConfig) -> dict[str, Any]:
+def settings_of(config: StudyConfig) -> dict[str, Any]:
+    """The part that needs no code of the user's, which may since have moved or changed."""
     trial = config.trial.replace(duration=config.trial.measured_seconds, cost=config.trial.chosen_cost)
     parts: dict[str, Any] = {
         "trial": trial.model_dump(mode="json", include={*ScoringSection.model_fields, "target"})
         | {
             key: [step.model_dump(mode="json", exclude={"timeout", "type"}, exclude_defaults=True) for step in steps]
             for key in LEADING_STEPS
-            if (steps := getattr(trial, key)) and not config.simulated
+            if (steps := getattr(trial, key)) and config.backend.is_real
         },
         "robot": config.robot and config.robot.model_dump(mode="json"),
         "controller": config.controller and config.controller.model_dump(),
@@ -44,14 +46,12 @@ def _meaning(config: StudyConfig) -> dict[str, Any]:
         )
         or None,
     }
-    if config.robot and config.simulated and (config.robot.fidelity == "noisy" or config.robot.disturb.terrain):
-        parts["optimizer.seed, which draws the plant"] = config.optimizer.seed
     return dict(json.loads(json.dumps(_flattened(parts))))
 
 
 def stored_meaning(config: StudyConfig, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a stored study, by today's keys. Only the store still knows the code and the formula that it ran with."""
-    return _meaning(config) | {key: stored[key] for key in (COST_CODE, COST_FORMULA) if key in stored}
+    """Of a stored study, by today's keys. Only the store still knows what its code did."""
+    return settings_of(config) | {key: stored[key] for key in (COST_CODE, COST_FORMULA, PLANT_SEED) if key in stored}
 
 
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
@@ -88,31 +88,17 @@ def _formula_version(config: StudyConfig) -> int | None:
     return 2 if differs else None
 
 
-def _cost_digest(config: StudyConfig) -> str | None:
-    """Of the user's cost function and what it uses in its file. Comments and the file's other code may change."""
-    cost = config.trial.cost
-    if not isinstance(cost, str) or ":" not in cost:
-        return None
-    module, _, function = cost.partition(":")
-    path = config.source.folder.joinpath(*module.split(".")).with_suffix(".py")
-    if not path.is_file():
-        return None
-    statements = ast.parse(path.read_bytes()).body
-    wanted, used = {function}, list[ast.stmt]()
-    while new := [statement for statement in statements if statement not in used and _defines(statement) & wanted]:
-        used += new
-        wanted |= {node.id for statement in new for node in ast.walk(statement) if isinstance(node, ast.Name)}
-    for node in (node for statement in used for node in ast.walk(statement)):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
-            del node.body[0]
-    return hashlib.sha256("\n".join(sorted(map(ast.unparse, used))).encode()).hexdigest()[:12]
+def _cost_hash(config: StudyConfig) -> str | None:
+    module, _, function = config.trial.cost.partition(":") if isinstance(config.trial.cost, str) else ("", "", "")
+    path = config.source.folder / f"{module.replace('.', '/')}.py"
+    return function_hash(path, function) if function and path.is_file() else None
 
 
-def _defines(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return {statement.name}
-    if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
-        return {
-            node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-        }
-    return set()
+def _plant_seed(config: StudyConfig) -> int | None:
+    if config.backend.is_real:
+        return None
+    from bo_tuner.robots.registry import load_robot, robot_section
+
+    section = robot_section(config)
+    is_random = section.disturb.terrain or section.fidelity in load_robot(config).random_fidelities
+    return config.optimizer.seed if is_random else None

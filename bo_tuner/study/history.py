@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bo_tuner.config import StudyConfig
 from bo_tuner.core import SearchSpace, Trial
 from bo_tuner.optimize.strategy import Observation
 
@@ -22,17 +23,18 @@ def learnable(space: SearchSpace, trials: Sequence[Trial]) -> list[Trial]:
 
 
 def observations(space: SearchSpace, trials: Sequence[Trial]) -> list[Observation]:
-    return [Observation(space.encode(t.parameters), t.cost, bool(t.fell), t.metrics) for t in learnable(space, trials)]
+    return [Observation(space.encode(t.parameters), t.outcome) for t in learnable(space, trials) if t.outcome]
 
 
-def best_trial(space: SearchSpace, trials: Sequence[Trial]) -> "tuple[Trial, Recommendation] | None":
+def best_trial(config: StudyConfig, trials: Sequence[Trial]) -> "tuple[Trial, Recommendation] | None":
     """Never a fall, and never outside today's bounds, which the user may have narrowed for safety."""
+    space = config.space
     allowed = [trial for trial in learnable(space, trials) if not space.outside(trial.parameters)]
     if not any(trial.succeeded for trial in allowed):
         return None
     from bo_tuner.optimize.gp.surrogate import recommend
 
-    recommendation = recommend(space, observations(space, allowed))
+    recommendation = recommend(space, observations(space, allowed), config.objective)
     return None if recommendation is None else (allowed[recommendation.index], recommendation)
 
 

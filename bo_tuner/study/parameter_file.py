@@ -24,7 +24,7 @@ def node_values(stored: StoredStudy, trial: Trial) -> NodeValues:
     seen = {node: values for applied in stored.applied.values() for node, values in applied.items()}
     by_node = {}
     for node, places in assignments(stored.config, trial.parameters).items():
-        if stored.config.robot:
+        if stored.config.backend.runs_policy:
             places = {place: float(value) for place, value in places.items()}
         by_node[node] = assign(node, seen.get(node) or _whole_values(places), places)
     return by_node

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner.config import StudyConfig
+from bo_tuner.config.backend import ANY_NODE
 from bo_tuner.config.loader import load_config
-from bo_tuner.config.node_parameters import ANY_NODE, users_nodes
+from bo_tuner.config.node_parameters import users_nodes
 from bo_tuner.core import InputError, SimulationTable, suggest
 from bo_tuner.optimize.registry import check_strategy, needs
 
@@ -14,7 +15,7 @@ from bo_tuner.optimize.registry import check_strategy, needs
 def load_study(study: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> StudyConfig:
     config = load_config(study, overrides)
     check_strategy(config, None)
-    if config.robot is None:
+    if not config.backend.runs_policy:
         return config
     from bo_tuner.robots.registry import load_policy, load_robot, with_robot_defaults
 
@@ -51,7 +52,7 @@ def check_signals(config: StudyConfig) -> None:
         names = [name for readers in readers_by_topic(config.trial).values() for name in readers]
     except InputError as error:
         raise InputError(f"{label}: trial.signals: {error}") from None
-    own = load_robot(config).signal_names if config.robot else ()
+    own = load_robot(config).signal_names if config.backend.runs_policy else ()
     if taken := [name for name in names if name in own]:
         raise InputError(f"{label}: trial: the robot's joint states already give the signal '{taken[0]}'")
     if unknown := [name for name in config.trial.start_when if name not in (*names, *own)]:
@@ -66,7 +67,7 @@ def check_signals(config: StudyConfig) -> None:
 def _check_stop(config: StudyConfig) -> None:
     """A goal is stopped by its cancellation, and a target by zero. Anything else needs a step."""
     starts = [step for step in config.trial.on_start if step.call or step.publish]
-    if starts and not config.simulated and "on_stop" not in config.trial.model_fields_set:
+    if starts and config.backend.is_real and "on_stop" not in config.trial.model_fields_set:
         raise InputError(
             f"{config.source.label}: trial.on_stop: on_start has `{starts[0]}`, and nothing stops the robot. "
             "Give the steps that do, or `on_stop: []` if it needs none"

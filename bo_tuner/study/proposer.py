@@ -38,7 +38,7 @@ class Proposer:
             return Trial(trial_id, stored.owed[0], origin="confirm", seed=seed), None
         for void in stored.trials:
             if self._comes_again(void):
-                return replace(void, id=trial_id, state="open", reason="", note="", seed=seed), void.id
+                return replace(void, id=trial_id, state="open", void_reason="", note="", seed=seed), void.id
         if config.baseline is not None:
             baseline = space.typed(config.baseline)
             if not any(trial.parameters == baseline for trial in stored.trials):
@@ -74,4 +74,12 @@ class Proposer:
         config = self._stored.config
         space, settings = config.space, config.optimizer
         baseline = None if config.baseline is None else space.encode(config.baseline)
-        return Problem(space, table, settings.seed, settings.trials, settings.max_step, baseline=baseline)
+        return Problem(
+            space,
+            table,
+            settings.seed,
+            settings.trials,
+            settings.max_step,
+            baseline=baseline,
+            objective=config.objective,
+        )

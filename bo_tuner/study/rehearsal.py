@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import InputError, Trial
 from bo_tuner.protocol.wire import Result
-from bo_tuner.simulation.simulator import trial_runner
+from bo_tuner.simulation.simulator import trial_runner, trial_simulator
 from bo_tuner.study.study import Study
 
 
 def as_rehearsal(config: StudyConfig) -> StudyConfig:
     """Marked as simulated, so that its folder refuses the real robot's trials."""
     if config.robot:
-        return config if config.simulated else config.replace(robot=config.robot.replace(backend="mujoco"))
-    if config.simulation is None or config.simulation.function is None:
-        raise InputError(f"{config.source.label}: a rehearsal needs `robot` or `simulation.function` to run trials on")
+        return config.replace(robot=config.robot.replace(backend="mujoco")) if config.backend.is_real else config
+    trial_simulator(config)  # refuses a study that has none
     return config.replace(source=config.source.model_copy(update={"rehearsal": True}))
 
 

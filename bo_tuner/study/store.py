@@ -17,13 +17,13 @@ from bo_tuner.config.node_parameters import NodeValues
 from bo_tuner.core import BoTunerError, InputError, Outcome, Parameters, Prediction, Trial
 from bo_tuner.system import HeldFolder, lock, write_durably
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 STORE_FILE = "study.sqlite"
 LIBRARIES = ("numpy", "scipy", "torch", "gpytorch", "botorch", "mujoco", "pin", "numba")
 
 _TIME = "time TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))"
 _SCHEMA = f"""
-PRAGMA user_version = {STORE_FORMAT};
+PRAGMA user_version = 1;
 CREATE TABLE study (uuid TEXT NOT NULL);
 CREATE TABLE configs (config TEXT NOT NULL, meaning TEXT NOT NULL, versions TEXT NOT NULL, {_TIME});
 CREATE TABLE requests (parameters TEXT NOT NULL, {_TIME});
@@ -35,8 +35,13 @@ CREATE TABLE results (
     applied TEXT NOT NULL, {_TIME});
 CREATE TABLE notes (trial INTEGER NOT NULL, text TEXT NOT NULL, {_TIME});
 """
-# Made with its first row. A reader that does not know it loses nothing else, so the format stays 1.
-_SOURCES = f"CREATE TABLE IF NOT EXISTS sources (trial INTEGER NOT NULL, source TEXT NOT NULL, {_TIME})"
+# Run when a store is first written to. Its rows stay, as `Outcome.from_record` reads either format.
+_TO_FORMAT_2 = f"""
+BEGIN;
+CREATE TABLE IF NOT EXISTS sources (trial INTEGER NOT NULL, source TEXT NOT NULL, {_TIME});
+PRAGMA user_version = {STORE_FORMAT};
+COMMIT;
+"""
 _TABLES = ("configs", "requests", "proposals", "results", "notes")
 _JSON_COLUMNS = {"config", "meaning", "versions", "parameters", "prediction", "outcome", "applied"}
 
@@ -106,9 +111,9 @@ class StoredStudy:
         if row["applied"]:
             self.applied[trial_id] = row["applied"]
         if row["outcome"]:
-            self._change(trial_id, state="done", **row["outcome"])
+            self._change(trial_id, state="done", outcome=Outcome.from_record(row["outcome"]))
             return
-        self._change(trial_id, state="void", cost=None, fell=None, metrics={}, reason=row["reason"])
+        self._change(trial_id, state="void", outcome=None, void_reason=row["reason"])
         if not row["retry"]:
             self.skipped.add(trial_id)
 
@@ -197,8 +202,8 @@ class Store:
                 self._place, self._path = place, place / STORE_FILE
                 self._database = _connect(self._path)
             with _explained(self._path), self._database:
-                if any(table == "sources" for table, _ in rows):
-                    self._database.execute(_SOURCES)
+                if self._database.execute("PRAGMA user_version").fetchone()[0] < STORE_FORMAT:
+                    self._database.executescript(_TO_FORMAT_2)
                 for table, row in rows:
                     _insert(self._database, table, row)
             for table, row in rows:
@@ -227,7 +232,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 def _new_store(config_row: Row) -> bytes:
     with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(_SCHEMA)
+        database.executescript(_SCHEMA + _TO_FORMAT_2)
         with database:
             _insert(database, "study", {"uuid": str(uuid.uuid4())})
             _insert(database, "configs", config_row)

@@ -1,12 +1,10 @@
 """Ask and tell."""
 
 import copy
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 from bo_tuner.config import StudyConfig
@@ -24,7 +22,7 @@ from bo_tuner.system.files import InUseError
 
 
 class Study:
-    """A study's folder, open for writing. Whatever a method returns or accepts is on disk by then."""
+    """A study's folder, open for writing. What a method accepts is on disk when it returns. Trials are copies."""
 
     def __init__(self, folder: Path, store: Store) -> None:
         self.folder = folder
@@ -47,12 +45,13 @@ class Study:
         return study
 
     def close(self) -> None:
+        """Release the folder for another writer."""
         self._store.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     @property
@@ -62,15 +61,18 @@ class Study:
 
     @property
     def uuid(self) -> str:
+        """Names the study in its topics and its bags."""
         return self.stored.uuid
 
     @property
     def config(self) -> StudyConfig:
+        """The study file as it last ran."""
         return self.stored.config
 
     @property
     def trials(self) -> list[Trial]:
-        return [_own_copy(trial) for trial in self.stored.trials]
+        """All of them, in the order of their ids: open, done and void."""
+        return [copy.deepcopy(trial) for trial in self.stored.trials]
 
     @property
     def finished(self) -> bool:
@@ -96,14 +98,14 @@ class Study:
             raise InputError(f"a batch has at least one trial, not {count}")
         while len(batch := [trial for trial in self.stored.trials if trial.state == "open"]) < count:
             self._store.add_proposal(*self._proposer.next_trial())
-        return [_own_copy(trial) for trial in batch[:count]]
+        return [copy.deepcopy(trial) for trial in batch[:count]]
 
     def tell(
         self, trial_id: int, cost: float | None = None, fell: bool = False, features: Mapping[str, float] | None = None
     ) -> Trial:
-        """Close an open trial. A fall needs no cost."""
+        """Close an open trial. A lower cost is better, and a fall needs none. `features` become its metrics."""
         self._open_trial(trial_id)
-        return self._store_outcome(trial_id, checked_outcome(cost, fell, features or {}))
+        return self._store_outcome(trial_id, Outcome.checked(cost, fell, features or {}))
 
     def void(self, trial_id: int, reason: str = "", *, retry: bool = True) -> Trial:
         """A fault of the rig: nothing is learnt, and with `retry` the parameters come again under a new id."""
@@ -118,9 +120,10 @@ class Study:
             raise InputError(f"trial {trial_id} has not run yet")
         if cost is None and trial.fell == fell:
             cost = trial.cost
-        return self._store_outcome(trial_id, checked_outcome(cost, fell, trial.metrics, CORRECTED))
+        return self._store_outcome(trial_id, replace(Outcome.checked(cost, fell, trial.metrics), reason=CORRECTED))
 
     def note(self, trial_id: int, text: str) -> None:
+        """Keep a remark with a trial, in place of any earlier one."""
         self.trial(trial_id)
         if len(text) > MAX_NOTE_CHARACTERS:
             raise InputError(f"a note has at most {MAX_NOTE_CHARACTERS:,} characters, not {len(text):,}")
@@ -134,15 +137,12 @@ class Study:
             name = differing[0]
             raise InputError(f"{name} is fixed at {space.fixed[name]!r} here, and was {parameters[name]!r} there")
         trial = Trial(len(self.stored.trials) + 1, space.typed(parameters), origin="carried", source=source)
-        self._store.add_proposal(
-            trial, None, checked_outcome(outcome.cost, outcome.fell, outcome.metrics, outcome.reason)
-        )
+        self._store.add_proposal(trial, None, _countable(outcome))
         return self.trial(trial.id)
 
     def revise(self, trial_id: int, outcome: Outcome, source: str) -> None:
         """Bring a carried trial up to date with its source."""
         trial = self.trial(trial_id)
-        outcome = checked_outcome(outcome.cost, outcome.fell, outcome.metrics, outcome.reason)
         if (trial.state, trial.cost, trial.fell) != ("done", outcome.cost, outcome.fell):
             self._store_outcome(trial_id, outcome)
         if trial.source != source:
@@ -152,7 +152,7 @@ class Study:
         """Run the best parameters `count` more times before anything else, on top of `trials`."""
         best = self.best()
         if best is None:
-            raise InputError(f"{self.folder}: no trial has walked, so there is nothing to confirm")
+            raise InputError(f"{self.folder}: no trial has succeeded, so there is nothing to confirm")
         self._store.add_requests(best.parameters, count - self.stored.confirming)
         for trial in self.stored.trials:
             if trial.state == "open" and trial.origin != "confirm":
@@ -170,22 +170,23 @@ class Study:
         outcome, reason = result.outcome, result.reason
         if outcome:
             try:
-                outcome = checked_outcome(outcome.cost, outcome.fell, outcome.metrics, outcome.reason)
+                outcome = _countable(outcome)
             except InputError as error:
                 outcome, reason = None, str(error)
         self._store.add_result(result.trial_id, outcome, reason, result.retry, result.applied)
         return True
 
     def trial(self, trial_id: int) -> Trial:
+        """By its id, which counts from 1."""
         trials = self.stored.trials
         if trial_id not in range(1, len(trials) + 1):
             raise InputError(f"{self.folder}: there is no trial {trial_id!r}; the study has {len(trials)}")
-        return _own_copy(trials[int(trial_id) - 1])
+        return copy.deepcopy(trials[int(trial_id) - 1])
 
     def best(self) -> Trial | None:
         """The recommended trial, which never is a fall."""
-        best = best_trial(self.config.space, self.stored.trials)
-        return _own_copy(best[0]) if best else None
+        best = best_trial(self.config, self.stored.trials)
+        return copy.deepcopy(best[0]) if best else None
 
     def _open_trial(self, trial_id: int) -> None:
         state = self.trial(trial_id).state
@@ -193,7 +194,7 @@ class Study:
             raise InputError(f"trial {trial_id} is already {state}; `correct` changes its verdict")
 
     def _store_outcome(self, trial_id: int, outcome: Outcome) -> Trial:
-        self._store.add_result(int(trial_id), outcome, "", False, {})
+        self._store.add_result(int(trial_id), _countable(outcome), "", False, {})
         return self.trial(trial_id)
 
     def _collect_outbox(self) -> None:
@@ -219,21 +220,9 @@ class Study:
         self._store.add_config(config, meaning)
 
 
-def checked_outcome(cost: Any, fell: Any, metrics: Mapping[str, Any], reason: str = "") -> Outcome:
-    """What is not a finite number is never stored as one."""
-    if fell not in (True, False):
-        raise InputError(f"fell must be True or False, not {fell!r}")
-    try:
-        number = math.nan if cost is None else float(cost)
-        numbers = {str(name): float(value) for name, value in metrics.items() if value is not None}
-    except (TypeError, ValueError) as error:
-        raise InputError(f"a cost and its features must be numbers: {error}") from None
-    if not fell and not math.isfinite(number):
-        raise InputError(f"a trial that did not fall needs a finite cost, not {cost!r}")
-    finite = {name: value for name, value in numbers.items() if math.isfinite(value)}
-    return Outcome(number if math.isfinite(number) else None, bool(fell), finite, reason)
-
-
-def _own_copy(trial: Trial) -> Trial:
-    """A caller may change what it is given, and that must not change the record."""
-    return replace(trial, parameters=copy.deepcopy(trial.parameters), metrics=dict(trial.metrics))
+def _countable(outcome: Outcome) -> Outcome:
+    """As the store takes it: with finite numbers, and a cost unless it fell."""
+    checked = replace(Outcome.checked(outcome.cost, outcome.fell, outcome.metrics), termination=outcome.termination)
+    if checked.cost is None and not checked.fell:
+        raise InputError("a trial that did not fall needs a finite cost")
+    return replace(checked, reason=outcome.reason)

@@ -4,12 +4,13 @@ import functools
 import math
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bo_tuner.config import Step, StudyConfig
 from bo_tuner.config.node_parameters import assign, assignments, users_nodes
-from bo_tuner.core import InputError, Outcome, Trace, Trial
+from bo_tuner.core import SECOND, Fall, InputError, Outcome, Termination, Trace, Trial
 from bo_tuner.measure.ambiguity import Ambiguity
+from bo_tuner.measure.monitor import missed_goal
 from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.measure.scorer import CostError, Scorer
 from bo_tuner.supervise.journal import Journal
@@ -17,7 +18,7 @@ from bo_tuner.supervise.orders import Orders, OwnNodes, RigError, goal_id
 from bo_tuner.supervise.requests import Requests, same
 from bo_tuner.supervise.signals import GAP_SHARE, Signals, outside
 from bo_tuner.supervise.start import Start, Target
-from bo_tuner.supervise.tasks import SECOND, Task, advance, pause
+from bo_tuner.supervise.tasks import Task, advance, pause
 
 READ_BACK_PERIOD = 0.25  # s
 RESEND_PERIOD = 3.1  # s; Fast DDS asks for a lost message of the robot's this seldom
@@ -48,7 +49,7 @@ class Attempt:
         self._context, self._trial, self._rules, self._owed_steps = context, trial, context.config.trial, owed_steps
         self._chunks: list[Trace] = []
         self._merged = 0
-        self._limits = {} if context.config.simulated else signal_limits(self._rules)
+        self._limits = signal_limits(self._rules) if context.config.backend.is_real else {}
         self._unseen: set[str] = set()  # limited signals that had no value at the start
         self._timing: dict[str, float] = {}
         self._start = Start(context.requests, context.signals)
@@ -56,7 +57,7 @@ class Attempt:
         self._goal: Task[None] | None = None
         self.orders: Orders | None = None
         self.moving = False  # whether on_start has begun
-        self.fall = ""
+        self.fall: Fall | None = None
         self.first_stamp = 0
         self.seconds = 0.0
         self.target_speed = 0.0
@@ -81,7 +82,8 @@ class Attempt:
                 yield from self._measure(orders)
                 return
             yield
-        self.fall = f"{signals.breach}, during {'on_start' if self.moving else 'after_set'}"
+        steps = "on_start" if self.moving else "after_set"
+        self.fall = Fall(Termination.LIMIT_BEFORE_START, f"{signals.breach}, during {steps}")
 
     def verify(self) -> Task[None]:
         """Once stopping has begun: was it really these parameters that ran, and is the trace whole?
@@ -89,7 +91,7 @@ class Attempt:
         A node that died or restarted lets the robot fall, and that is no fault of the parameters.
         """
         signals = self._context.signals
-        while self.fall in ("", self._missed_goal()) and signals.origin is not None:
+        while self.fall in (None, missed_goal(self.seconds)) and signals.origin is not None:
             self._take_samples()
             signals.check()
             if signals.reach(self.seconds):
@@ -115,7 +117,7 @@ class Attempt:
         """A goal that seemed to be missed may have been reached, with its result still on the way."""
         now = self._context.requests.now
         deadline = now() + TWO_RESENDS
-        while self._goal and self.fall == self._missed_goal() and advance(self._goal):
+        while self._goal and self.fall == missed_goal(self.seconds) and advance(self._goal):
             if now() > deadline:
                 raise RigError("the goal's result never came")
             yield
@@ -129,12 +131,12 @@ class Attempt:
         trace = Trace.join(self._chunks)
         try:
             measured = context.scorer.measure(trace, end=self.seconds, fall=self.fall)
-            if not self.fall and not context.config.simulated:
+            if not self.fall and not context.config.backend.lock_step:
                 rescore = functools.partial(context.scorer.measure, end=self.seconds)
                 self._find_ambiguity().refute(trace, self.seconds, measured, rescore)
         except CostError as error:
             raise RigError(str(error)) from None
-        return Outcome(measured.cost, measured.fell, measured.metrics | self._timing, measured.reason)
+        return replace(measured, metrics=measured.metrics | self._timing)
 
     def run_steps(self, key: str, steps: Sequence[Step], token: str) -> Task[None]:
         for index, step in enumerate(steps):
@@ -214,7 +216,7 @@ class Attempt:
     def _stopwatch(self) -> Callable[[], float]:
         """The trial's clock for a wait, safe from a reset that steps it back and from a paused simulator."""
         signals, steady = self._context.signals, self._context.requests.now
-        if self._rules.clock == "wall" or self._context.config.robot:
+        if not self._context.config.backend.follows_clock_topic:
             return steady
         last, elapsed, moved_at = signals.clock(), 0, steady()
 
@@ -247,10 +249,10 @@ class Attempt:
                 monitor.feed(Trace({}), self.seconds)
             if monitor.ended:
                 self.seconds, self.fall = monitor.end, monitor.fall
-                self.fall = self.fall or (self._missed_goal() if self._goal else "")
+                self.fall = self.fall or (missed_goal(self.seconds) if self._goal else None)
                 return
             if signals.breach:  # by a sample that came late, from before second 0 or before a later one
-                self.fall = signals.breach
+                self.fall = Fall(Termination.LIMIT, signals.breach)
                 return
             if self._goal and not advance(self._goal):
                 return
@@ -273,10 +275,7 @@ class Attempt:
         return signals.clock() if self._is_driven() else min(self._start.origin, signals.clock())
 
     def _is_driven(self) -> bool:
-        return bool(self._rules.target or self._context.config.robot)
-
-    def _missed_goal(self) -> str:
-        return f"stalled: the goal was not reached in {self.seconds:g} s"
+        return bool(self._rules.target) or self._context.config.backend.runs_policy
 
     def _take_samples(self) -> Trace:
         chunk = self._context.signals.take()
@@ -318,7 +317,8 @@ class Attempt:
             if result.value == "cancelled":
                 raise RigError(f"something else cancelled the goal on {action}")
             self.seconds = min(seconds, self.seconds)
-            self.fall = f"{action} aborted the goal" if result.value == "aborted" else ""
+            aborted = Fall(Termination.GOAL_ABORTED, f"{action} aborted the goal")
+            self.fall = aborted if result.value == "aborted" else None
 
         goals = [(step.goal, goal_id(orders.token, f"on_start {n}")) for n, step in enumerate(self._rules.on_start)]
         return next((follow(action, identity) for action, identity in goals if action), None)

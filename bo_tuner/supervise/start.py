@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 
 from bo_tuner.config import Step
+from bo_tuner.core import SECOND
 from bo_tuner.supervise.link import Answer, Delivery
 from bo_tuner.supervise.orders import RigError, goal_id
 from bo_tuner.supervise.requests import Exchange, Requests
 from bo_tuner.supervise.signals import Signals
-from bo_tuner.supervise.tasks import SECOND, Task, pause
+from bo_tuner.supervise.tasks import Task, pause
 
 ACKNOWLEDGING = 0.005  # s that Fast DDS waits before it acknowledges
 RESENDING = 0.012  # s that it takes on top, at the least, to miss a message and send it again

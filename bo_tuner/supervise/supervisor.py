@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bo_tuner.config import Step
 from bo_tuner.config.node_parameters import users_nodes
-from bo_tuner.core import Outcome, Trial
+from bo_tuner.core import Fall, Outcome, Termination, Trial
 from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.protocol.wire import Action, ManagerStatus, Result, State
 from bo_tuner.supervise.attempt import Attempt, TrialContext
@@ -22,6 +22,7 @@ from bo_tuner.supervise.trial_end import TrialEnd
 from bo_tuner.system import log
 
 VOIDS_BEFORE_ASKING = 2
+CALLED = "called a fall by the operator"
 UNDER_WAY = ("applying", "running")
 
 
@@ -34,7 +35,7 @@ class Supervisor:
         self._attempt: Attempt | None = None
         self._ending: TrialEnd | None = None
         self._last: Result | None = None
-        self._held = not self._config.simulated
+        self._held = self._is_real = self._config.backend.is_real
         self._order: Action | None = None  # accepted, and not yet acted on
         self._cost: float | None = None
         self._costs = ExternalCosts(context.requests.now)
@@ -118,7 +119,7 @@ class Supervisor:
         """A trial that is under way ends at the next step. In any other state the stop goes out here."""
         if self._ending:
             self._ending.was_stopped = True
-        if self._state in UNDER_WAY or self._config.simulated:
+        if self._state in UNDER_WAY or not self._is_real:
             return
         if not self._stopping or not (self._state == "stopping" or self.is_stopping or self._context.requests.open):
             self._stopping = self._new_stopping(None, may_be_at_rest=True)
@@ -225,15 +226,15 @@ class Supervisor:
         elif order == "skip":
             result = replace(blank, reason="skipped by the operator", retry=False)
         else:
-            result = replace(blank, outcome=Outcome(None, True, reason="called a fall by the operator"))
+            result = replace(blank, outcome=Outcome(None, Termination.CALLED, reason=CALLED))
         faulty = result.outcome is None and result.retry and not result.discarded
         self._voids = self._voids + 1 if faulty else 0
         # Parameters that fall in their confirmation have failed it, and are not run again unasked.
         failed = result.outcome is None or (result.outcome.fell and trial.origin == "confirm")
-        self._held |= failed and not self._config.simulated
+        self._held |= failed and self._is_real
         self._last = result
         self._reports.put(result)
-        unattended = self._config.simulated and self._config.resets_itself and not self._held
+        unattended = not self._is_real and self._config.resets_itself and not self._held
         if self._voids >= VOIDS_BEFORE_ASKING and unattended and not self._interrupted:
             raise RigError(f"the same parameters were void {self._voids} times: {result.reason}")
 
@@ -249,7 +250,7 @@ class Supervisor:
             self._problem = self._unready()
             if by_itself and not self._problem and not self.is_stopping:
                 return "start"
-            if by_itself and self._problem and not self._config.simulated:
+            if by_itself and self._problem and self._is_real:
                 self._held = True  # a robot that comes back from a battery swap must not set off by itself
                 log.info("The next trial needs your start, since %s", self._problem)
             yield
@@ -260,7 +261,7 @@ class Supervisor:
         cause = self._context.own_nodes.unready() or signals.unready()
         unmet = outside(dict.fromkeys(rules.start_when, math.nan) | signals.latest(), rules.start_when)
         # Steps may be about to stand the robot up. Then it is checked after them.
-        if not (self._config.simulated or rules.on_reset or self._owed_steps):
+        if self._is_real and not (rules.on_reset or self._owed_steps):
             unmet |= outside(signals.current(), signal_limits(rules))
         return cause or next(iter(unmet.values()), "")
 
@@ -309,7 +310,7 @@ class Supervisor:
         finally:
             running.close()
         if self._order == "stop" and attempt.moving:
-            attempt.fall = "stopped by the operator"
+            attempt.fall = Fall(Termination.STOPPED, "stopped by the operator")
             return ""
         return {"stop": "stopped before it ran", "discard": "discarded"}.get(self._order or "", "interrupted")
 
@@ -319,7 +320,7 @@ class Supervisor:
             if self._interrupted:
                 return replace(result, outcome=None, reason="interrupted before its cost was given")
             if self._order == "fall":
-                return replace(result, outcome=replace(outcome, fell=True, reason="called a fall by the operator"))
+                return replace(result, outcome=replace(outcome, termination=Termination.CALLED, reason=CALLED))
             yield
         return replace(result, outcome=replace(outcome, cost=self._given_cost()))
 

@@ -6,8 +6,6 @@ from typing import TypeVar
 T = TypeVar("T")
 Task = Generator[None, None, T]
 
-SECOND = 1_000_000_000  # ns
-
 
 def advance(task: Task[object]) -> bool:
     """Do what the task can do now. Returns whether it has more to do."""

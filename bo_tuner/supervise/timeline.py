@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from bo_tuner.core import SECOND
 from bo_tuner.measure.angles import wrapped
 from bo_tuner.supervise.orders import RigError
-from bo_tuner.supervise.tasks import SECOND
 from bo_tuner.supervise.topics import CLOCK_DRIFT, FEWEST_FOR_A_RATE, Heard, Topic
 
 JUMP = SECOND // 2

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from bo_tuner.config import RmsError, StudyConfig
 from bo_tuner.config.trial_section import TrialSection
+from bo_tuner.core import SECOND
 from bo_tuner.measure.messages import Reader, readers_by_topic
-from bo_tuner.supervise.tasks import SECOND
 
 SAMPLES_KEPT = 50
 FEWEST_FOR_A_RATE = 10

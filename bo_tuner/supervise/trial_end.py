@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bo_tuner.core import Outcome
+from bo_tuner.core import SECOND, Outcome
 from bo_tuner.protocol.wire import Result
 from bo_tuner.supervise.attempt import Attempt, TrialContext
 from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.stop import Stop
-from bo_tuner.supervise.tasks import SECOND, Task, advance, until
+from bo_tuner.supervise.tasks import Task, advance, until
 from bo_tuner.system import log
 
 
@@ -75,8 +75,8 @@ class TrialEnd:
         except RigError as error:
             self._fault = str(error)
         self._is_verified = True
-        if self._attempt.fall and not self._fault:
-            self._keep(replace(self._measured(), outcome=Outcome(None, True, reason=self._attempt.fall)))
+        if (fall := self._attempt.fall) and not self._fault:
+            self._keep(replace(self._measured(), outcome=Outcome(None, fall.termination, reason=fall.reason)))
 
     def _judge(self, interrupted: Callable[[], bool]) -> Task[None]:
         outcome = None

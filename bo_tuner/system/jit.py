@@ -1,23 +1,25 @@
-"""Numba compilation with a disk cache that is never stale."""
+"""Compiled code: Numba, a cache that is never stale, and NumPy records that it and Python both change in place.
 
-import ast
+This is the only module that uses Numba, and its internals.
+"""
+
 import functools
-import hashlib
-import re
-import sys
-from collections.abc import Callable
-from pathlib import Path
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.errors import NumbaExperimentalFeatureWarning
 from numba.extending import is_jitted
 from numpy.typing import DTypeLike
 
+from bo_tuner.system.source_hash import module_hash
+
 Function = TypeVar("Function", bound=Callable[..., Any])
-_PACKAGE_PARENT = Path(__file__).parents[2]
-# spec holds records and the schema, which no compiled code or rollout computes with.
-_COMPUTING_MODULE = re.compile(r"bo_tuner\.(?!core|config|system)")
+Record = Any  # a `numpy.record`; its fields exist only at run time
+
+TICK = 0.001  # s between two control ticks, and per physics step
 
 
 def compiled(function: Function) -> Function:
@@ -34,37 +36,8 @@ def per_tick(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    function.__qualname__ += f"_{source_digest(function.__module__)[:12]}"
+    function.__qualname__ += f"_{module_hash(function.__module__)[:12]}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
-
-
-@functools.cache
-def source_digest(module: str) -> str:
-    """Changes with the code of an imported module, or of any of ours that it uses. Comments do not count."""
-    pending, code = [Path(sys.modules[module].__file__ or "")], {}
-    while pending:
-        path = pending.pop()
-        if path not in code:
-            code[path], used = _read(path)
-            pending += used
-    return hashlib.sha256("".join(sorted(code.values())).encode()).hexdigest()
-
-
-@functools.cache
-def _read(path: Path) -> tuple[str, list[Path]]:
-    tree, used = ast.parse(path.read_bytes()), []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            node.value.value = None  # a docstring
-        elif isinstance(node, ast.ImportFrom) and node.module and _COMPUTING_MODULE.match(node.module):
-            stem = _PACKAGE_PARENT.joinpath(*node.module.split("."))
-            files = [stem.with_suffix(".py"), stem / "__init__.py", *(stem / f"{n.name}.py" for n in node.names)]
-            used += [file for file in files if file.is_file()]
-    return ast.unparse(tree), used
-
-
-Record = Any  # a `numpy.record`; its fields exist only at run time
-TICK = 0.001  # s between two control ticks, and per physics step
 
 
 def new_record(fields: DTypeLike) -> Record:
@@ -77,7 +50,7 @@ def numbers(names: str) -> list[tuple[Any, ...]]:
     return [(name, "f8") for name in names.split()]
 
 
-def raw(argument: Any) -> Any:
+def _raw(argument: Any) -> Any:
     """A record as the bytes that it lies in, and anything else as it is.
 
     A compiled entry point reads a record through its `data` buffer, and NumPy takes 5 us to describe a large record's.
@@ -92,4 +65,28 @@ def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
         return functools.partial(function, *arguments)
     signature = tuple(map(numba.typeof, arguments))
     function.compile(signature)
-    return functools.partial(function.overloads[signature].entry_point, *map(raw, arguments))
+    return functools.partial(function.overloads[signature].entry_point, *map(_raw, arguments))
+
+
+def bind_loop(loop: Any, calls: Sequence[Sequence[Any]], step: Any, fixed: Sequence[Any], rest: Sequence[Any]) -> Any:
+    """`loop(*functions, step, *fixed, ...)`: compiled if its functions are and `step` is from ctypes, else interpreted.
+
+    Each of `calls` is a function that returns nothing, and then arguments like those that the loop gives it. `rest`
+    is like the loop's last arguments. The functions go in as pointers, so one cached loop serves whatever their code.
+    """
+    functions = [call[0] for call in calls]
+    if not (all(map(is_jitted, functions)) and hasattr(step, "argtypes")):
+        return functools.partial(loop.py_func, *functions, step, *fixed)
+    signatures = [numba.void(*map(numba.typeof, call[1:])) for call in calls]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NumbaExperimentalFeatureWarning)
+        pointers = list(map(_pointer, functions, signatures))
+        entry = loop.compile((*map(numba.types.FunctionType, signatures), *map(numba.typeof, (step, *fixed, *rest))))
+    return functools.partial(entry, *pointers, step, *map(_raw, fixed))
+
+
+def _pointer(function: Any, signature: Any) -> Any:
+    """Finding ours once saves 0.3 ms a rollout. A user's is passed as it is, so that its exceptions come through."""
+    function.compile(signature.args)
+    ours = function.__module__.startswith("bo_tuner.")
+    return numba.types.CompileResultWAP(function.overloads[signature.args]) if ours else function

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 from support import toy_plant
+from support.toy_plant import observed
 
 from bo_tuner.bench import ablation
 from bo_tuner.bench.methods import make_method
 from bo_tuner.bench.plants import tasks
 from bo_tuner.bench.plants.tasks import PLANTS, PlantTask
 from bo_tuner.bench.runs import run_once
-from bo_tuner.optimize.strategy import Observation, Problem
+from bo_tuner.optimize.strategy import Problem
 
 
 @pytest.mark.parametrize("plant", PLANTS)
@@ -29,7 +30,7 @@ def test_a_peer_starts_from_the_simulators_best_row_and_then_learns(peer):
     table = toy_plant.table(2)
     method = make_method(peer, Problem(toy_plant.cube(2), table), None)
     np.testing.assert_array_equal(method.propose([]).point, table.points[table.cost.argmin()])
-    history = [Observation(point, float(((point - 0.3) ** 2).sum())) for point in table.points[:20]]
+    history = [observed(point, float(((point - 0.3) ** 2).sum())) for point in table.points[:20]]
     assert np.linalg.norm(method.propose(history).point - 0.3) < 0.1
 
 

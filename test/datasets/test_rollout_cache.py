@@ -42,7 +42,7 @@ def test_the_key_covers_fixed_values_libraries_code_and_the_model_file(monkeypat
     keys.append(dataset_key(config))
     for name, replacement in [
         ("library_version", lambda library: "0"),
-        ("source_digest", lambda module: module),
+        ("module_hash", lambda module: module),
         ("digest", lambda path: "edited" if path.suffix == ".urdf" else digest(path)),
     ]:
         monkeypatch.setattr(cache_key, name, replacement)
@@ -124,7 +124,7 @@ def test_a_small_study_goes_on_once_the_process_that_holds_the_lock_has_made_its
     work_in_this_process(monkeypatch)
     monkeypatch.setattr(rollout_cache, "SECONDS_PER_SHARD", 0.05)
     config = load_study("atrias_5d", ["simulation.samples=4"])
-    with ThreadPoolExecutor() as threads, dataset.RolloutCache(config, Workers()) as growing:
+    with ThreadPoolExecutor() as threads, rollout_cache.RolloutCache(config, Workers()) as growing:
         growing.require(np.ones(2, bool), full_length=False)
         waiting = threads.submit(simulation_table, config)
         assert not wait([waiting], timeout=0.3).done

@@ -3,22 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import toy_plant
-from support.toy_plant import MIXED, cube, run, trial
+from support.toy_plant import MIXED, bowl, cube, observed, run, trial
 
-from bo_tuner.core import SimulationTable
+from bo_tuner.core import Objective, SimulationTable
 from bo_tuner.optimize.gp.surrogate import recommend
-from bo_tuner.optimize.history import MOST_MODELLED, History, modelled
+from bo_tuner.optimize.history import MOST_MODELLED, History
 from bo_tuner.optimize.networks.emulator import Emulator
 from bo_tuner.optimize.registry import make_strategy
-from bo_tuner.optimize.strategy import Observation, Problem
+from bo_tuner.optimize.strategy import Problem
 
 
 def auto(space, table=None, seed=0):
     return make_strategy("auto", Problem(space, table, seed))
-
-
-def bowl(point):
-    return Observation(point, float(((point - 0.3) ** 2).sum()))
 
 
 def test_with_a_simulator_it_walks_at_once_rarely_falls_and_finds_the_optimum():
@@ -31,8 +27,10 @@ def test_with_a_simulator_it_walks_at_once_rarely_falls_and_finds_the_optimum():
 @pytest.mark.parametrize(
     "kept",
     [
-        pytest.param({"cost": None, "features": {}, "summaries": ()}, id="fell alone"),
-        pytest.param({"fell": None, "features": {}, "summaries": ()}, id="cost alone, with penalties"),
+        pytest.param({"cost": None, "features": {}, "summaries": (), "steadiness": None}, id="fell alone"),
+        pytest.param(
+            {"fell": None, "features": {}, "summaries": (), "steadiness": None}, id="cost alone, with penalties"
+        ),
     ],
 )
 def test_any_one_column_of_a_users_table_helps(kept):
@@ -44,7 +42,10 @@ def test_any_one_column_of_a_users_table_helps(kept):
     [
         pytest.param({"cost": None, "fell": None}, id="features alone"),
         pytest.param({"fell": np.ones(400, dtype=bool)}, id="every row fell"),
-        pytest.param({"cost": np.ones(400), "fell": None, "features": {}, "summaries": ()}, id="nothing varies"),
+        pytest.param(
+            {"cost": np.ones(400), "fell": None, "features": {}, "summaries": (), "steadiness": None},
+            id="nothing varies",
+        ),
     ],
 )
 def test_a_table_that_says_little_does_no_harm(changes):
@@ -53,7 +54,7 @@ def test_a_table_that_says_little_does_no_harm(changes):
 
 
 def test_a_table_of_two_rows_is_enough_to_run():
-    history = run(auto(cube(3), toy_plant.table(3).subset(np.arange(2))), 16, bowl)
+    history = run(auto(cube(3), toy_plant.table(3, rows=2)), 16, bowl)
     assert min(each.cost for each in history) < 0.01
 
 
@@ -70,7 +71,7 @@ def test_without_a_simulator_it_solves_a_bowl_in_twenty_dimensions():
 def test_it_tunes_integers_and_choices():
     def plant(point):
         values = MIXED.decode(point)
-        return Observation(point, (point[0] - 0.3) ** 2 + abs(values["window"] - 8) / 9 + (values["mode"] != "stiff"))
+        return observed(point, (point[0] - 0.3) ** 2 + abs(values["window"] - 8) / 9 + (values["mode"] != "stiff"))
 
     best = MIXED.decode(min(run(auto(MIXED), 25, plant), key=lambda each: each.cost).point)
     assert (best["window"], best["mode"]) == (8, "stiff")
@@ -78,13 +79,13 @@ def test_it_tunes_integers_and_choices():
 
 def test_the_unit_and_offset_of_the_cost_do_not_matter():
     history = [trial(point) for point in toy_plant.table(3).points[:40]]
-    rescaled = [replace(each, cost=each.cost * 2.0**20 - 2.0**30) for each in history]
+    rescaled = [observed(each.point, each.cost * 2.0**20 - 2.0**30, each.fell, each.metrics) for each in history]
     np.testing.assert_allclose(auto(cube(3)).propose(rescaled).point, auto(cube(3)).propose(history).point, atol=0.01)
 
 
 def test_a_wild_cost_does_not_derail_it():
     history = [bowl(point) for point in np.random.default_rng(0).random((20, 3))]
-    history.append(Observation(np.full(3, 0.35), 1e9))
+    history.append(observed(np.full(3, 0.35), 1e9))
     assert bowl(auto(cube(3)).propose(history).point).cost < 0.03
 
 
@@ -100,12 +101,12 @@ def test_it_says_when_further_trials_will_not_pay_and_not_before():
     history = run(strategy, 30, bowl)
     assert strategy.propose(history[:10]).advice == ""
     assert "unlikely to pay" in strategy.propose(history).advice
-    assert "All 30 trials fell" in strategy.propose([replace(each, fell=True) for each in history]).advice
+    assert "All 30 trials fell" in strategy.propose([observed(each.point, each.cost, True) for each in history]).advice
 
 
 def test_a_long_study_is_modelled_by_a_bounded_set_that_has_its_best_trials():
     history = [bowl(point) for point in np.random.default_rng(0).random((1000, 4))]
-    kept = modelled(History.of(cube(4), history))
+    kept = History.of(cube(4), history, Objective()).modelled
     assert len(kept) <= MOST_MODELLED
     assert kept.costs.min() == min(each.cost for each in history)
     assert auto(cube(4)).propose(history).prediction.cost < 0.5
@@ -116,7 +117,9 @@ def test_a_gait_score_steers_it_past_rows_that_survive_without_walking():
     gait = {"gait_score": 30 * np.exp(-((points[:, 0] - 0.6) ** 2) / 0.01)}
     survivors = SimulationTable(points, {}, None, points[:, 0] < 0.4)
     assert auto(cube(2), survivors).propose([]).point[0] > 0.7
-    assert auto(cube(2), replace(survivors, features=gait)).propose([]).point[0] == pytest.approx(0.6, abs=0.07)
+    assert auto(cube(2), replace(survivors, features=gait, steadiness="gait_score")).propose([]).point[
+        0
+    ] == pytest.approx(0.6, abs=0.07)
 
 
 def lottery():
@@ -128,7 +131,7 @@ def lottery():
 
 def test_where_luck_decides_it_keeps_to_rows_that_walked_even_after_falls():
     table = lottery()
-    history = run(auto(cube(6), table), 5, lambda point: Observation(point, None, True))
+    history = run(auto(cube(6), table), 5, lambda point: observed(point, None, True))
     assert all((table.points[~table.fell] == each.point).all(axis=1).any() for each in history)
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import torch
 from support import toy_plant
-from support.toy_plant import MIXED, cube, run, trial
+from support.toy_plant import MIXED, cube, observed, run, trial
 
 from bo_tuner.core import BoTunerError, Dimension, SearchSpace
 from bo_tuner.optimize.gp.surrogate import recommend
 from bo_tuner.optimize.registry import STRATEGIES, make_strategy
-from bo_tuner.optimize.strategy import Observation, Problem
+from bo_tuner.optimize.strategy import Problem
 
 pytestmark = pytest.mark.parametrize("name", STRATEGIES)
 
@@ -56,13 +56,13 @@ def test_a_fresh_strategy_continues_a_study_exactly(name):
 @pytest.mark.parametrize(
     "history",
     [
-        pytest.param([Observation(WALKER, cost) for cost in (1.0, 3.0, 2.0, 1.5, 0.5, 2.5)], id="one point, noisy"),
-        pytest.param([Observation(WALKER, 1.0, fell=bool(n % 2)) for n in range(6)], id="one point, falls at times"),
-        pytest.param([Observation(point, 0.0) for point in POINTS], id="equal costs"),
-        pytest.param([Observation(point, None, fell=True) for point in POINTS], id="only falls, no costs"),
-        pytest.param([Observation(p, -(10.0 ** (30 * n))) for n, p in enumerate(POINTS)], id="wild costs"),
-        pytest.param([Observation(p, 1e-14 * p[0], fell=p[1] > 0.6) for p in POINTS], id="tiny costs"),
-        pytest.param([Observation(p * [9, 9, 9, 1] - [4, 4, 4, 0], p[0]) for p in POINTS], id="narrowed bounds"),
+        pytest.param([observed(WALKER, cost) for cost in (1.0, 3.0, 2.0, 1.5, 0.5, 2.5)], id="one point, noisy"),
+        pytest.param([observed(WALKER, 1.0, fell=bool(n % 2)) for n in range(6)], id="one point, falls at times"),
+        pytest.param([observed(point, 0.0) for point in POINTS], id="equal costs"),
+        pytest.param([observed(point, None, fell=True) for point in POINTS], id="only falls, no costs"),
+        pytest.param([observed(p, -(10.0 ** (30 * n))) for n, p in enumerate(POINTS)], id="wild costs"),
+        pytest.param([observed(p, 1e-14 * p[0], fell=p[1] > 0.6) for p in POINTS], id="tiny costs"),
+        pytest.param([observed(p * [9, 9, 9, 1] - [4, 4, 4, 0], p[0]) for p in POINTS], id="narrowed bounds"),
     ],
 )
 def test_awkward_histories_get_a_sound_new_point(name, history):
@@ -104,7 +104,7 @@ def six_point_table():
 
 def test_a_small_discrete_space_outlasts_its_points(name):
     chooser = strategy(name, space=SIX_POINTS, table=six_point_table())
-    history = run(chooser, 8, lambda point: Observation(point, float(point.sum())))
+    history = run(chooser, 8, lambda point: observed(point, float(point.sum())))
     assert min(each.cost for each in history) == pytest.approx(1 / 6 + 1 / 4)
     every = np.unique(six_point_table().points, axis=0)
     np.testing.assert_array_equal(chooser.propose(history, skipped=list(every[:-1])).point, every[-1])
@@ -133,5 +133,5 @@ def test_the_host_programs_generators_and_settings_are_left_alone(name):
 def test_one_parameter_is_enough(name):
     one = replace(toy_plant.table(), points=toy_plant.table().points[:, :1])
     chooser = strategy(name, space=cube(1), table=one)
-    history = [Observation(np.array([x]), (x - 0.3) ** 2) for x in np.linspace(0, 1, 13)]
+    history = [observed(np.array([x]), (x - 0.3) ** 2) for x in np.linspace(0, 1, 13)]
     assert_sound(chooser.propose(history), cube(1))

@@ -2,18 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.toy_plant import cube
+from support.toy_plant import cube, observed
 
 from bo_tuner.core import SimulationTable
 from bo_tuner.optimize.auto.strategy import Auto
-from bo_tuner.optimize.strategy import Observation, Problem
+from bo_tuner.optimize.strategy import Problem
 
 # A few rows are cheap, in no pattern that a network could learn.
 POINTS = np.random.default_rng(0).random((2000, 8))
 CHEAP = np.arange(2000) % 100 == 99
 COSTS = np.where(CHEAP, 0.3, 1.0 + 0.1 * POINTS[:, 0])
 TABLE = SimulationTable(POINTS, {}, COSTS, np.zeros(2000, bool))
-FIRST = Observation(POINTS[0], COSTS[0])
+FIRST = observed(POINTS[0], COSTS[0])
 
 
 def is_leap(point):
@@ -40,7 +40,7 @@ def test_a_negated_reward_leaps_too_but_costs_across_zero_do_not():
 def test_leaps_that_fail_soon_end(outcome):
     history = [FIRST]
     while is_leap(point := proposal(history)) and len(history) < 10:
-        history.append(Observation(point, *outcome))
+        history.append(observed(point, *outcome))
     assert 1 <= len(history) - 1 <= 4
 
 

@@ -13,6 +13,7 @@ from scipy.optimize import Bounds, approx_fprime
 from scipy.special import ndtr
 from support import toy_plant
 
+from bo_tuner.core import Ranking
 from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
 from bo_tuner.optimize.gp.acquisition import log_expected_improvement
 from bo_tuner.optimize.gp.cost_model import CostModel
@@ -21,7 +22,6 @@ from bo_tuner.optimize.gp.fall_model import propagate
 from bo_tuner.optimize.gp.hyperparameters import fit
 from bo_tuner.optimize.gp.inputs import ModelInputs
 from bo_tuner.optimize.gp.posterior import Posterior
-from bo_tuner.optimize.history import penalised
 from bo_tuner.optimize.networks.emulator import Emulator
 from bo_tuner.optimize.warp import Warp
 
@@ -112,7 +112,7 @@ def test_the_warp_inverts_and_ignores_unit_and_offset(bend, unit, offset):
 def test_every_fall_ranks_behind_every_walk(trials):
     costs = np.array([np.nan if kind == "no cost" else round(cost, 3) for cost, kind in trials])
     fell = np.array([kind != "walk" for _, kind in trials])
-    numbers = penalised(costs, fell)
+    numbers = Ranking(costs, fell).penalised
     np.testing.assert_array_equal(numbers[~fell], costs[~fell])
     assert np.isfinite(numbers).all()
     assert numbers[fell].min(initial=np.inf) > numbers[~fell].max(initial=-np.inf)

@@ -3,19 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import toy_plant
-from support.toy_plant import cube, run
+from support.toy_plant import bowl, cube, observed, run
 
 from bo_tuner.core import SimulationTable
 from bo_tuner.optimize.baselines.designs import maximin_latin_hypercube
 from bo_tuner.optimize.baselines.ite import draw_map
 from bo_tuner.optimize.gp import hyperparameters
 from bo_tuner.optimize.registry import make_strategy
-from bo_tuner.optimize.strategy import Observation, Problem
+from bo_tuner.optimize.strategy import Problem
 from bo_tuner.optimize.table_rows import RowSampler
-
-
-def bowl(point):
-    return Observation(point, float(((point - 0.3) ** 2).sum()))
 
 
 def two_regions():
@@ -26,8 +22,8 @@ def two_regions():
 
     def robot(point):
         if np.linalg.norm(point - 0.85) < 0.1:
-            return Observation(point, 1.0, False, {"gait_score": 50.0})
-        return Observation(point, 100.0, True, {"gait_score": 0.5})
+            return observed(point, 1.0, False, {"gait_score": 50.0})
+        return observed(point, 100.0, True, {"gait_score": 0.5})
 
     return SimulationTable(points, {"gait_score": scores}), robot
 
@@ -60,7 +56,7 @@ def test_the_uninformed_methods_find_a_bowls_bottom(name, trials):
 def test_hybrid_hands_over_to_cma_es_only_when_the_model_stops_predicting():
     points = np.random.default_rng(0).random((22, 2))
     learning = sorted(map(bowl, points), key=lambda each: -each.cost)
-    noise = [Observation(point, cost) for point, cost in zip(points, np.random.default_rng(1).random(22), strict=True)]
+    noise = [observed(point, cost) for point, cost in zip(points, np.random.default_rng(1).random(22), strict=True)]
     hybrid = make_strategy("hybrid", Problem(cube(2)))
     assert hybrid.propose(learning).prediction is not None
     assert hybrid.propose(noise).prediction is None

@@ -120,7 +120,7 @@ def test_an_external_cost_stands_while_the_verdict_does(tmp_path):
 
 def test_a_goal_ends_a_trial_early_and_must_be_reached_within_a_shorter_one(tmp_path):
     with Rig(tmp_path, STUDY | {"trial": STUDY["trial"] | {"on_start": [{"goal": "/go"}]}}) as rig:
-        rig.run(np.sin, stop_at=1.0, fall="")
+        rig.run(np.sin, stop_at=1.0, fall=None)
     assert replayed(tmp_path) == live(tmp_path)
     assert verdicts(replayed(tmp_path, "trial.duration=9")) == ["ok"]
     assert replayed(tmp_path, "trial.duration=0.5")[0]["reason"] == "stalled: the goal was not reached in 0.6 s"

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-from bo_tuner.core import Outcome
+from bo_tuner.core import Fall, Outcome, Termination
 from bo_tuner.protocol.wire import Result
 from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.tasks import advance
@@ -15,8 +15,15 @@ def test_a_fall_is_not_kept_before_it_is_verified_though_the_stop_has_failed():
         yield from [None] * 5
         raise RigError("the controller fell silent")
 
-    attempt = Mock(orders=None, fall="too low", first_stamp=0, seconds=1.0, verify=verify, await_stragglers=list)
-    attempt.outcome.return_value = Outcome(None, True)
+    attempt = Mock(
+        orders=None,
+        fall=Fall(Termination.LIMIT, "too low"),
+        first_stamp=0,
+        seconds=1.0,
+        verify=verify,
+        await_stragglers=list,
+    )
+    attempt.outcome.return_value = Outcome(None, Termination.LIMIT)
     tasks, kept = [], []
     stopping = SimpleNamespace(confirmed=False, has_failed=True)
     stopping.begin = lambda before_restoring: tasks.append(before_restoring)

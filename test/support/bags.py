@@ -1,9 +1,11 @@
 """Bags of a made-up rig, recorded by the product's own `Recording` with no ROS, and copies as rosbag2 makes them."""
 
+from dataclasses import replace
+
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from bo_tuner.core import Outcome, Trace
+from bo_tuner.core import Fall, Termination, Trace
 from bo_tuner.measure.scorer import Scorer
 from bo_tuner.protocol import wire
 from bo_tuner.recording.bags.messages import Channel, Message, standard_types
@@ -13,6 +15,7 @@ from bo_tuner.recording.trial_bags import Recording
 from bo_tuner.study.study import Study
 
 SECOND, PERIOD = 10**9, 10**7  # ns
+STOPPED = Fall(Termination.STOPPED, "stopped by the operator")
 STUDY = {
     "parameters": {"kp": {"min": 1, "max": 10}},
     "optimizer": {"strategy": "random"},
@@ -93,7 +96,7 @@ class Rig:
         self.tell("result", wire.encode_result(result))
         self.study.record(result)
 
-    def run(self, knee, hip=np.cos, stop_at=None, fall="stopped by the operator", cost=None):
+    def run(self, knee, hip=np.cos, stop_at=None, fall=STOPPED, cost=None):
         trial, scorer = self.study.ask(), Scorer(self.study.config)
         self.tell("proposal", wire.encode_proposal(self.study.uuid, trial))
         self.wait(5)
@@ -108,8 +111,8 @@ class Rig:
             self.trace(trial.id, chunks[-1])
             monitor.feed(chunks[-1], seconds)
         end = monitor.end if monitor.ended else seconds
-        outcome = scorer.measure(Trace.join(chunks), end=end, fall="" if monitor.ended else fall)
-        outcome = outcome if cost is None else Outcome(cost, outcome.fell, outcome.metrics, outcome.reason)
+        outcome = scorer.measure(Trace.join(chunks), end=end, fall=None if monitor.ended else fall)
+        outcome = outcome if cost is None else replace(outcome, cost=cost)
         result = wire.Result(self.study.uuid, trial.id, outcome, "", True, False, first, first + round(end * SECOND))
         self.report(result)
         self.status("reporting")

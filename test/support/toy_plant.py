@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from bo_tuner.core import Dimension, SearchSpace, SimulationTable
+from bo_tuner.core import Dimension, Outcome, SearchSpace, SimulationTable
 from bo_tuner.optimize.strategy import Observation
 
 MIXED = SearchSpace(
@@ -37,9 +37,17 @@ def outcomes(points, centre=CENTRE):
     return np.where(fell, 100 - features["seconds"], walking), fell, features
 
 
+def observed(point, cost, fell=False, metrics=None):
+    return Observation(point, Outcome.checked(cost, fell, metrics or {}))
+
+
+def bowl(point):
+    return observed(point, ((point - 0.3) ** 2).sum())
+
+
 def trial(point):
     cost, fell, features = outcomes(point)
-    return Observation(point, float(cost), bool(fell), {name: float(value) for name, value in features.items()})
+    return observed(point, cost, fell, features)
 
 
 @functools.cache
@@ -47,7 +55,7 @@ def table(space_name="mixed", centre=CENTRE, rows=400):
     space = MIXED if space_name == "mixed" else cube(space_name)
     points = space.snap(np.random.default_rng(0).random((rows, len(space))))
     cost, fell, features = outcomes(points, centre)
-    return SimulationTable(points, features, cost, fell, ("seconds", "gait_score"))
+    return SimulationTable(points, features, cost, fell, ("seconds", "gait_score"), steadiness="gait_score")
 
 
 def run(strategy, trials, plant=trial):

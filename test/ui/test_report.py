@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from bo_tuner.cli.app import app
 from bo_tuner.config.loader import load_config
-from bo_tuner.core import Trial
+from bo_tuner.core import Outcome, Trial
 from bo_tuner.recording.topics import bag_folder
 from bo_tuner.study.study import Study
 from bo_tuner.ui.report import document
@@ -111,7 +111,7 @@ def test_drawings_share_their_room_and_time_and_say_what_is_left_out(own_robot, 
 def test_the_parameter_that_matters_is_named_and_has_the_narrower_range():
     space = load_config({"parameters": {name: {"min": 0, "max": 1} for name in ("idle", "gain")}}).space
     points = np.random.default_rng(0).random((30, 2))
-    trials = [Trial(n, space.decode(p), "done", 1 + (p[1] - 0.3) ** 2, False) for n, p in enumerate(points, 1)]
+    trials = [Trial(n, space.decode(p), "done", Outcome(1 + (p[1] - 0.3) ** 2)) for n, p in enumerate(points, 1)]
     found = findings(space, trials)
     idle, gain = (setting.as_good_places for setting in found.settings)
     assert found.importance[0] == ("gain", pytest.approx(1, abs=0.1))

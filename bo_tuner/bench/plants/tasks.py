@@ -11,7 +11,7 @@ from bo_tuner.bench.task import Task
 from bo_tuner.core import Array, Dimension, Outcome, Parameters, SearchSpace, SimulationTable
 from bo_tuner.simulation.simulator import TrialRunner
 from bo_tuner.system import cache_folder
-from bo_tuner.system.jit import source_digest
+from bo_tuner.system.source_hash import module_hash
 
 PLANTS: dict[str, ModuleType] = {"cartpole": cartpole, "quadrotor": quadrotor, "arm": arm, "car": car}
 SIMULATORS = {
@@ -44,12 +44,14 @@ class PlantTask(Task):
 
         def trial(parameters: Parameters, noise_seed: int) -> Outcome:
             run = self._run(np.array([parameters[name] for name in names]), physics, noise_seed)
-            return Outcome(None if run.fell else run.cost, run.fell, {name: getattr(run, name) for name in FEATURES})
+            return Outcome.checked(
+                None if run.fell else run.cost, run.fell, {name: getattr(run, name) for name in FEATURES}
+            )
 
         return trial
 
     def fingerprint(self) -> str:
-        return source_digest(__name__)[:16]
+        return module_hash(__name__)[:16]
 
     def table(self, full_length: bool) -> SimulationTable | None:
         if self._simulator == "none":

@@ -9,7 +9,7 @@ from bo_tuner.optimize.gp.cost_model import CostModel
 from bo_tuner.optimize.gp.design import Design
 from bo_tuner.optimize.gp.fall_model import FallModel
 from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.history import History, modelled
+from bo_tuner.optimize.history import History
 from bo_tuner.optimize.proposal_context import ProposalContext
 from bo_tuner.optimize.strategy import Proposal
 
@@ -22,7 +22,7 @@ FALLS_BEFORE_ADVICE = 15
 
 
 def find_first_success(context: ProposalContext, inputs: ModelInputs, promising: Array, design: Design) -> Proposal:
-    trials = modelled(context.trials)
+    trials = context.trials.modelled
     centre = (context.low + context.high)[None] / 2
     spread = 0.2 * (context.high - context.low)
     kinds = [promising, centre, context.random_points(CANDIDATES), mutate(context, centre, spread, CANDIDATES)]

@@ -11,7 +11,7 @@ from bo_tuner.optimize.gp.cost_model import CostModel
 from bo_tuner.optimize.gp.design import Design
 from bo_tuner.optimize.gp.fall_model import FallModel
 from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.history import History, modelled
+from bo_tuner.optimize.history import History
 from bo_tuner.optimize.proposal_context import ProposalContext
 from bo_tuner.optimize.strategy import Proposal
 
@@ -32,7 +32,7 @@ PATIENCE = 4  # trials without a gain, plus half a trial per parameter, before t
 def improve(
     context: ProposalContext, inputs: ModelInputs, promising: Array, leaps: Leaps | None, design: Design
 ) -> Proposal:
-    trials = modelled(context.trials)
+    trials = context.trials.modelled
     costs = planned = _cost_model(inputs, trials, design)
     # A glitch that read far too low must not pass for a record that later trials fail to beat.
     glitches = costs.doubted[costs.doubted < np.median(trials.successes.costs)]

@@ -13,7 +13,7 @@ from bo_tuner.optimize.gp.inputs import ModelInputs
 from bo_tuner.optimize.history import History
 from bo_tuner.optimize.proposal_context import SAME_POINT, ProposalContext
 from bo_tuner.optimize.strategy import Problem
-from bo_tuner.optimize.table_rows import RowValues, simulated_falls
+from bo_tuner.optimize.table_rows import RowValues
 
 CHEAPEST_ROWS = 500
 # Gains are logarithms of a ratio of costs.
@@ -29,7 +29,7 @@ class Leaps:
         assert table is not None
         assert table.cost is not None
         assert inputs.emulator is not None
-        succeeded = ~simulated_falls(table)
+        succeeded = ~table.ranking.fell
         self._inputs, self._sign = inputs, np.sign(np.median(table.cost[succeeded]))
         self._simulated = RowValues(table.points[succeeded], table.cost[succeeded], elsewhere=np.nan)
         self._quantiles = np.sort(inputs.emulator.row_outputs[succeeded, 1]), np.sort(table.cost[succeeded])

@@ -40,7 +40,7 @@ def searched_basins(trials: History) -> tuple[Array, History]:
     """The centres of the best places that have had their share of trials, and the trials that lie elsewhere."""
     centres, others = trials.points[:0], trials
     while len(others.successes):
-        centre = others.successes.points[[others.successes.costs.argmin()]]
+        centre = others.points[others.order[:1]]
         if np.count_nonzero(depth_in_basins(trials.points, centre)) < SEARCHED + centre.size:
             break
         centres, others = np.vstack([centres, centre]), others[depth_in_basins(others.points, centre) == 0]

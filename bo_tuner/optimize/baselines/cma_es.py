@@ -59,7 +59,7 @@ class Evolution:
             "signals_filename": "",
         }
         self._search: Any = cma.CMAEvolutionStrategy(self._mean, self._step, options)
-        self._told = History(np.empty((0, self._width)), np.empty(0), np.empty(0, dtype=bool), np.empty(0))
+        self._told = History(np.empty(0), np.empty(0, dtype=bool), np.empty((0, self._width)), np.empty(0))
         self._ask()
 
     def _ask(self) -> None:

@@ -7,11 +7,9 @@ from gpytorch.kernels import RBFKernel
 from bo_tuner.core import Array
 from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
 from bo_tuner.optimize.baselines.squared_exponential import SquaredExponential
-from bo_tuner.optimize.history import penalised
 from bo_tuner.optimize.networks.network import Learnt, learn_once
 from bo_tuner.optimize.proposal_context import ProposalContext
 from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.optimize.table_rows import simulated_falls
 from bo_tuner.optimize.threads import one_thread
 
 INDUCING_POINTS = 512
@@ -25,7 +23,7 @@ class CostPrior(SquaredExponential):
         table, rows = problem.table, problem.offered_rows
         assert table is not None
         assert table.cost is not None
-        costs = penalised(table.cost, simulated_falls(table))
+        costs = table.ranking.penalised
         self._best_rows = table.points[rows[np.argsort(costs[rows], kind="stable")[:BEST_ROWS]]]
         with one_thread():
             recipe = (INDUCING_POINTS, problem.space.dimensions)

@@ -13,7 +13,7 @@ from bo_tuner.optimize.baselines.cma_es import Evolution
 from bo_tuner.optimize.baselines.designs import maximin_latin_hypercube
 from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths, starts
 from bo_tuner.optimize.coordinates import coordinates
-from bo_tuner.optimize.history import History, modelled
+from bo_tuner.optimize.history import History
 from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Problem, Proposal
 
@@ -42,7 +42,7 @@ class MaternLcb(BaseStrategy):
         return Proposal(point, model.prediction(self._embed(point[None])))
 
     def model(self, trials: History) -> DenseGp:
-        trials = modelled(trials)
+        trials = trials.modelled
         inputs = self._embed(trials.points)
         model = DenseGp(MaternKernel(nu=1.5, ard_num_dims=inputs.shape[1], **log_lengths()), inputs, trials.penalised)
         model.fit()
@@ -71,13 +71,13 @@ class Hybrid(MaternLcb):
         return super().decide(context)
 
     def _predicts(self, trials: History) -> bool:
-        if np.argmin(trials.penalised) < len(trials) - TRIALS_BETWEEN_CHECKS:
+        if trials.order[0] < len(trials) - TRIALS_BETWEEN_CHECKS:
             return False
         model = self.model(trials)
         predicted, measured = rankdata(model.left_out()), rankdata(model.costs.numpy())
         return bool(np.ptp(predicted) and np.corrcoef(predicted, measured)[0, 1] >= LEAST_CORRELATION)
 
     def _successor(self, trials: History) -> Evolution:
-        best = np.clip(trials.points[np.argsort(trials.penalised, kind="stable")[:FOUNDERS]], 0, 1)
+        best = np.clip(trials.points[trials.order[:FOUNDERS]], 0, 1)
         mean = np.average(best, axis=0, weights=np.log(FOUNDERS + 0.5) - np.log(np.arange(1, FOUNDERS + 1)))
         return Evolution(mean, float(np.clip(np.sqrt(np.mean((best - mean) ** 2)), 0.05, 0.2)), self.problem.seed)

@@ -4,11 +4,9 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from scipy.stats import qmc
 
-from bo_tuner.core import Array
-from bo_tuner.optimize.history import penalised
+from bo_tuner.core import Array, Ranking
 from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.optimize.table_rows import simulated_falls
 
 DESIGNS_COMPARED = 50
 LARGEST_MAXIMIN_DESIGN = 500
@@ -46,11 +44,11 @@ class SimulatorRanking(BaseStrategy):
         table, rows = problem.table, problem.offered_rows
         assert table is not None
         assert table.cost is not None
-        self._points, fell = table.points, simulated_falls(table)[rows]
+        self._points, fell = table.points, table.ranking.fell[rows]
         # Equal points have equal projections, and sorting numbers is far quicker than sorting rows.
         projection = np.einsum("ij,j->i", table.points, np.random.default_rng(0).random(len(problem.space)))[rows]
         _, first, group, counts = np.unique(projection, return_index=True, return_inverse=True, return_counts=True)
-        costs = np.bincount(group, penalised(table.cost[rows], fell)) / counts
+        costs = np.bincount(group, Ranking(table.cost[rows], fell).penalised) / counts
         self._ranking = rows[first[np.lexsort((costs, np.bincount(group, fell) / counts))]]
 
     def decide(self, context: ProposalContext) -> Proposal:

@@ -4,14 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from bo_tuner.core import Array
-from bo_tuner.core.table import GAIT_SCORE
+from bo_tuner.config import GAIT_SCORE
+from bo_tuner.core import Array, Indices
 from bo_tuner.optimize.baselines.paper_gp import expected_improvement, log_lengths, paper_model
 from bo_tuner.optimize.coordinates import coordinates
-from bo_tuner.optimize.history import modelled
 from bo_tuner.optimize.kernels import AdjustedKernel, Adjustment, FeatureKernel, Mismatch, TableFeatures
 from bo_tuner.optimize.networks.trajectory import TrajectoryNetwork
 from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
@@ -35,18 +33,18 @@ class Informed(BaseStrategy):
         self.table, self._adjustment = problem.table, adjustment
 
     @abstractmethod
-    def simulated(self, points: Array, rows: NDArray[np.intp] | None = None) -> Array:
+    def simulated(self, points: Array, rows: Indices | None = None) -> Array:
         """The features of these points, which are the table's `rows` if those are given."""
 
     def decide(self, context: ProposalContext) -> Proposal:
-        trials = modelled(context.trials)
+        trials = context.trials.modelled
         if not len(trials):
             # Without data every point has the same expected improvement.
             rows = context.rng.choice(self.problem.offered_rows, 64)
             return Proposal(context.choose(context.allowed(self.table.points[rows])))
         kernel, costs = self._kernel(context), trials.penalised
 
-        def embed(points: Array, rows: NDArray[np.intp] | None = None) -> Tensor:
+        def embed(points: Array, rows: Indices | None = None) -> Tensor:
             return kernel.embed(torch.as_tensor(points), torch.as_tensor(self.simulated(points, rows)))
 
         model = paper_model(kernel.base_kernel, embed(trials.points), costs, not trials.fell.all())
@@ -98,7 +96,7 @@ class GaitScore(Informed):
         self._find = RowFinder(self.table.points)
         self._known: dict[bytes, float] = {}
 
-    def simulated(self, points: Array, rows: NDArray[np.intp] | None = None) -> Array:
+    def simulated(self, points: Array, rows: Indices | None = None) -> Array:
         if rows is not None:
             return self._scores[rows]
         for point in points:
@@ -116,5 +114,5 @@ class Trajectory(Informed):
         self.names, self.standardise, self._network = self.table.summaries, trained.standardise, trained.network
         self.sampler = RowSampler(trained.targets[problem.offered_rows], problem.offered_rows)
 
-    def simulated(self, points: Array, rows: NDArray[np.intp] | None = None) -> Array:
+    def simulated(self, points: Array, rows: Indices | None = None) -> Array:
         return self._network(coordinates(self.problem.space, points))

@@ -4,15 +4,13 @@ import numpy as np
 import torch
 from botorch.acquisition import UpperConfidenceBound
 from gpytorch.kernels import MaternKernel
-from numpy.typing import NDArray
 
-from bo_tuner.core import Array
-from bo_tuner.core.table import DUTY_FACTORS
+from bo_tuner.config import DUTY_FACTORS
+from bo_tuner.core import Array, Indices, Mask, Ranking
 from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
-from bo_tuner.optimize.history import penalised
 from bo_tuner.optimize.proposal_context import SAME_POINT, BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.optimize.table_rows import columns, measured, simulated_falls
+from bo_tuner.optimize.table_rows import columns, measured
 
 LEVELS = 21
 KEPT_PER_CELL = 5
@@ -23,7 +21,7 @@ NOISE = 0.001
 MOST_TRIALS = 500
 
 
-def draw_map(duty: Array, costs: Array, fell: NDArray[np.bool_], rng: np.random.Generator) -> NDArray[np.intp]:
+def draw_map(duty: Array, costs: Array, fell: Mask, rng: np.random.Generator) -> Indices:
     """For each filled cell, one of its best five rows. A cell with a walker never gives a fall."""
     cells = np.rint(np.clip(duty, 0, 1) * (LEVELS - 1)).astype(int) @ [LEVELS, 1]
     order = np.lexsort((costs, cells))
@@ -38,8 +36,8 @@ class TrialAndError(BaseStrategy):
         table, rows = problem.table, problem.offered_rows
         assert table is not None
         assert table.cost is not None
-        fell = simulated_falls(table)[rows]
-        duty, costs = columns(table, DUTY_FACTORS)[rows], penalised(table.cost[rows], fell)
+        fell = table.ranking.fell[rows]
+        duty, costs = columns(table, DUTY_FACTORS)[rows], Ranking(table.cost[rows], fell).penalised
         rng = np.random.default_rng(problem.seed)
         cells = rng.permutation(draw_map(duty, costs, fell, rng))
         self._points, self._duty = problem.space.snap(table.points[rows[cells]]), duty[cells]

@@ -18,7 +18,6 @@ from torch import Tensor
 from bo_tuner.core import Array, Prediction
 from bo_tuner.optimize.acquisition_search import mutate
 from bo_tuner.optimize.gp.hyperparameters import Loss, fit
-from bo_tuner.optimize.history import modelled
 from bo_tuner.optimize.proposal_context import ProposalContext
 
 EVALUATIONS = 20
@@ -150,6 +149,6 @@ def expected_improvement(model: DenseGp, inputs: Tensor, best: float | Array) ->
 
 def starts(context: ProposalContext) -> Array:
     """Where a search of the whole box begins."""
-    trials = modelled(context.trials)
-    nearby = mutate(context, trials.points[np.argsort(trials.penalised)[:3]], 0.05, NEARBY_STARTS)
+    trials = context.trials.modelled
+    nearby = mutate(context, trials.points[trials.order[:3]], 0.05, NEARBY_STARTS)
     return np.vstack([context.random_points(RANDOM_STARTS), nearby])

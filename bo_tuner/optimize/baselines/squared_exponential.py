@@ -9,14 +9,13 @@ from bo_tuner.core import Array
 from bo_tuner.optimize.acquisition_search import search
 from bo_tuner.optimize.baselines.paper_gp import expected_improvement, log_lengths, paper_model, starts
 from bo_tuner.optimize.coordinates import UNIT_VARIANCE, coordinates
-from bo_tuner.optimize.history import modelled
 from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Proposal
 
 
 class SquaredExponential(BaseStrategy):
     def decide(self, context: ProposalContext) -> Proposal:
-        trials = modelled(context.trials)
+        trials = context.trials.modelled
         if not len(trials):
             return Proposal(context.choose(context.random_points(1)))
         inputs, costs = self.embed(trials.points), trials.penalised

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
-from bo_tuner.core import Array
+from bo_tuner.core import Array, Mask
 from bo_tuner.optimize.gp.covariance import Covariance, Linear, LogNormal, Matern
 from bo_tuner.optimize.gp.design import DESIGN, Design
 from bo_tuner.optimize.gp.inputs import ModelInputs, feasibility_prior
@@ -51,7 +50,7 @@ class Hypothesis:
 
 
 class FallModel:
-    def __init__(self, inputs: ModelInputs, rows: Array, fell: NDArray[np.bool_], design: Design = DESIGN) -> None:
+    def __init__(self, inputs: ModelInputs, rows: Array, fell: Mask, design: Design = DESIGN) -> None:
         self._inputs, self._design, self._successes = inputs, design, rows[~fell][:, inputs.position]
         fitted = []
         for hypothesis in _hypotheses(inputs, design):

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bo_tuner.core import Array, SearchSpace
+from bo_tuner.core import Array, Objective, SearchSpace
 from bo_tuner.optimize.gp.cost_model import CostModel
 from bo_tuner.optimize.gp.fall_model import FallModel
 from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.history import History, modelled
+from bo_tuner.optimize.history import History
 from bo_tuner.optimize.strategy import Observation
 from bo_tuner.optimize.threads import one_thread
 
@@ -43,9 +43,9 @@ class Predictions(NamedTuple):
 
 
 class Surrogate:
-    def __init__(self, space: SearchSpace, history: Sequence[Observation]) -> None:
-        self._space, self._inputs, self._all = space, ModelInputs(space), History.of(space, history)
-        trials = modelled(self._all)
+    def __init__(self, space: SearchSpace, history: Sequence[Observation], objective: Objective = Objective()) -> None:
+        self._space, self._inputs, self._all = space, ModelInputs(space), History.of(space, history, objective)
+        trials = self._all.modelled
         with one_thread():
             rows, succeeded = self._inputs(trials.points), ~trials.fell
             self._costs = CostModel(self._inputs, rows[succeeded], trials.costs[succeeded]) if succeeded.any() else None
@@ -88,7 +88,7 @@ class Surrogate:
             best = int(np.argmin(expected))
             lowest = int(np.lexsort((self._all.costs[successes], measured + risk))[0])
             if not self._can_tell_luck():
-                best = int(np.argmin(self._all.costs[successes]))
+                best = int(self._all.successes.order[0])
             elif expected[lowest] - expected[best] < CLEAR_LEAD * deviation[best]:
                 best = lowest
             cost, low, high = (float(values[0]) for values in self._costs.interval(rows[[best]], noisy=False))
@@ -108,8 +108,10 @@ class Surrogate:
         return responses
 
 
-def recommend(space: SearchSpace, history: Sequence[Observation]) -> Recommendation | None:
+def recommend(
+    space: SearchSpace, history: Sequence[Observation], objective: Objective = Objective()
+) -> Recommendation | None:
     """Never a fall, and None while nothing has walked."""
     if all(trial.fell for trial in history):
         return None
-    return Surrogate(space, history).recommendation()
+    return Surrogate(space, history, objective).recommendation()

@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bo_tuner.core import Array, SearchSpace, SimulationTable
-from bo_tuner.core.table import GAIT_SCORE
+from bo_tuner.core import Array, Mask, SearchSpace, SimulationTable
 from bo_tuner.optimize.coordinates import coordinates
 from bo_tuner.optimize.gp.design import DESIGN, Design
 from bo_tuner.optimize.networks.network import Learnt, Network, learn_once
-from bo_tuner.optimize.table_rows import RowValues, Standardiser, columns, simulated_falls
+from bo_tuner.optimize.table_rows import RowValues, Standardiser, columns
 from bo_tuner.optimize.warp import Warp
 
 RECIPE = 1  # raise it when a change here makes cached networks stale
@@ -37,7 +35,7 @@ class Emulator:
     """
 
     def __init__(self, space: SearchSpace, table: SimulationTable, design: Design = DESIGN) -> None:
-        succeeded = ~simulated_falls(table)
+        succeeded = ~table.ranking.fell
         self.success_share = float(succeeded.mean())
         self.knows_falls = 0 < self.success_share < 1
         self.knows_cost = table.cost is not None and succeeded.sum() > 1 and bool(np.ptp(table.cost[succeeded]) > 0)
@@ -76,16 +74,16 @@ class Emulator:
         return raw
 
 
-def _gait(table: SimulationTable, succeeded: NDArray[np.bool_]) -> Array:
+def _gait(table: SimulationTable, succeeded: Mask) -> Array:
     """Standardised over the walks. A fall counts as no better than the worst of them."""
-    if GAIT_SCORE not in table.features or succeeded.sum() < 2:
+    if table.steadiness is None or succeeded.sum() < 2:
         return np.full(len(table), np.nan)
-    scores = columns(table, (GAIT_SCORE,))
+    scores = columns(table, (table.steadiness,))
     standard = Standardiser(scores[succeeded])(scores)[:, 0]
     return np.where(succeeded, standard, np.minimum(standard, np.quantile(standard[succeeded], 0.05)))
 
 
-def _components(table: SimulationTable, succeeded: NDArray[np.bool_]) -> Array:
+def _components(table: SimulationTable, succeeded: Mask) -> Array:
     """How the walks differ: the leading principal components of their features, each with variance 1."""
     if not table.summaries or succeeded.sum() < 2:
         return np.empty((len(table), 0))
@@ -127,7 +125,7 @@ def _learn(position: Array, targets: Array) -> Learnt:
     return Learnt(arrays | {"row_outputs": outputs.astype(np.float32), "relevance": relevance}, figures)
 
 
-def _repeats_of_successes(succeeded: NDArray[np.bool_]) -> int:
+def _repeats_of_successes(succeeded: Mask) -> int:
     wanted = LEAST_SHARE_OF_SUCCESSES / (1 - LEAST_SHARE_OF_SUCCESSES) * (~succeeded).sum() / max(succeeded.sum(), 1)
     return int(np.clip(wanted, 1, 20))
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from bo_tuner.core import Array
+from bo_tuner.core import Array, Indices
 from bo_tuner.optimize.coordinates import UNIT_VARIANCE
 from bo_tuner.optimize.threads import one_thread
 from bo_tuner.system import progress_bar
@@ -28,7 +27,7 @@ class Schedule:
     sparsity: float = 0.0  # a penalty on each input's weights, so that inputs without effect drop out
 
 
-def split(count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def split(count: int) -> tuple[Indices, Indices]:
     """The rows to train on, and those to hold out."""
     rows = np.random.default_rng(0).permutation(count)
     held_out = max(min(int(count * HELD_OUT_SHARE), MOST_HELD_OUT), 1)
@@ -39,7 +38,7 @@ def train(
     label: str,
     inputs: Array,
     targets: Array,
-    rows: NDArray[np.intp],
+    rows: Indices,
     loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
     schedule: Schedule,
 ) -> dict[str, Array]:

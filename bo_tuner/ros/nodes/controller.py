@@ -14,7 +14,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.config.backend import state_topic
 from bo_tuner.control.controller import Controller
 from bo_tuner.control.failsafe import FailSafe
 from bo_tuner.core import InputError
@@ -42,9 +41,9 @@ class ControllerNode(ABC):
         self.order = JointOrder(self.robot.joints)
         self.commands = CommandFormat(config, self.robot.motors, node.get_namespace())
         # On a real clock, resending old commands to a listener that lags would cost the ticks their time.
-        kept = COMMANDS_KEPT if config.simulated else 1
+        kept = COMMANDS_KEPT if config.backend.lock_step else 1
         self.publisher = node.create_publisher(self.commands.kind, self.commands.topic, kept)
-        self.states = Inbox(node, JointState, state_topic(config, node.get_namespace()), LATEST)
+        self.states = Inbox(node, JointState, config.backend.state_topic(node.get_namespace()), LATEST)
         self.run = ""
         self._health, self._health_due = node.create_publisher(String, "~/health", LATEST), 0.0
         self._description = node.create_publisher(String, "robot_description", LATCHED)
@@ -208,7 +207,7 @@ class RealTime(ControllerNode):
 
 def serve(process: Process) -> None:
     config = read_study(process.study_folder()).config
-    (LockStep if config.simulated else RealTime)(process, config).serve()
+    (LockStep if config.backend.lock_step else RealTime)(process, config).serve()
 
 
 def main() -> None:

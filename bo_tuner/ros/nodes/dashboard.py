@@ -13,7 +13,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.config.backend import state_topic
 from bo_tuner.core import BoTunerError
 from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.protocol import wire
@@ -107,7 +106,7 @@ class Dashboard:
     async def _follow_pose(self) -> None:
         """Joint states are subscribed to only while somebody looks."""
         config, node = self._view.stored.config, self._process.node
-        if config.robot is None:
+        if not config.backend.runs_policy:
             return
         await self._until_watched()
         try:
@@ -118,7 +117,7 @@ class Dashboard:
         order = JointOrder(robot.joints)
         while True:
             await self._until_watched()
-            states = Inbox(node, JointState, state_topic(config, node.get_namespace()), LATEST)
+            states = Inbox(node, JointState, config.backend.state_topic(node.get_namespace()), LATEST)
             while self._server.is_watched:
                 if received := states.take():
                     with suppress(*UNREADABLE):

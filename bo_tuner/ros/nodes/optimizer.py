@@ -80,7 +80,7 @@ class Optimizer:
 
 def serve(process: Process) -> None:
     study = Study.open(process.study_folder())
-    if study.config.robot and not study.config.simulated:
+    if study.config.backend.runs_policy and not study.config.backend.lock_step:
         os.nice(NICENESS)  # this thread, and the one that it starts to fit in
     # The launcher has already described the simulation that the other thread loads.
     log.addFilter(lambda record: record.levelno > logging.INFO or record.threadName == "MainThread")

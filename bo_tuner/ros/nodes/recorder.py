@@ -11,7 +11,6 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
-from bo_tuner.config.backend import command_topic
 from bo_tuner.core import InputError
 from bo_tuner.recording.bags.messages import Channel, Message, standard_types
 from bo_tuner.recording.topics import Topics
@@ -54,8 +53,8 @@ class Recorder:
             topics.own("result"): (DiagnosticArray, LOSSLESS),
             topics.own("status"): (DiagnosticArray, ALL_LATCHED),
         }
-        if topics.config.simulated and topics.joint_states:
-            for topic in (topics.joint_states, command_topic(topics.config, topics.namespace)):
+        if topics.config.backend.lock_step:
+            for topic in (topics.joint_states, topics.config.backend.command_topic(topics.namespace)):
                 known[topic] = (JointState, LOSSLESS)
         self._taps = {topic: Tap(node, kind, topic, qos) for topic, (kind, qos) in known.items()}
         self._sought = [topic for topic in topics.of_the_robot if topic not in (*known, topics.own("trace"))]
@@ -128,7 +127,7 @@ def serve(process: Process) -> None:
     with closing(Recording(folder, stored.uuid, topics)) as recording:
         recorder = Recorder(process.node, topics, recording)
         # DDS drops what its threads do not fetch within some 0.3 s, and sends it again only seconds later.
-        if ask_for_real_time(Priority.RECORDING) and not stored.config.simulated:
+        if ask_for_real_time(Priority.RECORDING) and not stored.config.backend.lock_step:
             # This thread has seconds to spare, and must not hold up a controller that has no such priority.
             os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
         while not process.lifetime.over:

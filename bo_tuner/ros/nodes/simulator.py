@@ -7,7 +7,6 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.config.backend import state_topic
 from bo_tuner.measure.monitor_state import TICKS_PER_SECOND, TICKS_PER_TARGET
 from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.registry import load_robot, make_plant
@@ -24,8 +23,8 @@ PATIENCE = 0.005  # s without a command, after which the services are served
 class SensorPublisher:
     def __init__(self, process: Process, config: StudyConfig, namespace: str) -> None:
         self._message = JointState(name=list(load_robot(config).joints))
-        kept = LOSSLESS if config.simulated else 1  # as a real driver does
-        self._publisher = process.node.create_publisher(JointState, state_topic(config, namespace), kept)
+        kept = LOSSLESS if config.backend.lock_step else 1  # as a real driver does
+        self._publisher = process.node.create_publisher(JointState, config.backend.state_topic(namespace), kept)
 
     def publish(self, plant: Plant, now: int) -> None:
         message = self._message

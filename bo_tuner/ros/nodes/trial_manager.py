@@ -23,7 +23,7 @@ from bo_tuner.protocol.outbox import Outbox
 from bo_tuner.ros.feeds import Feeds
 from bo_tuner.ros.link import RosLink
 from bo_tuner.ros.messages import Answer, diagnostic_array, serve_named, serve_trigger, trace_message
-from bo_tuner.ros.own_nodes import RosOwnNodes, with_controller_steps
+from bo_tuner.ros.own_nodes import RosOwnNodes
 from bo_tuner.ros.runtime import (
     ANY_PUBLISHER,
     LATCHED,
@@ -55,7 +55,7 @@ class TrialManager:
     def __init__(self, process: Process, stored: StoredStudy, outbox: Outbox) -> None:
         self._process, node = process, process.node
         namespace = node.get_namespace().rstrip("/")
-        config = self._config = with_controller_steps(stored.config, namespace)
+        config = self._config = stored.config.replace(trial=stored.config.backend.trial_rules(namespace))
         self._feeds = Feeds(node, config, namespace)
         link = RosLink(node, self._feeds.signals.clock)
         self._own_nodes = RosOwnNodes(process, config, link, self._feeds, namespace)
@@ -86,21 +86,21 @@ class TrialManager:
         self._costs = Inbox(node, Float64, "cost", ANY_PUBLISHER)
         process.listen(DiagnosticArray, "proposal", LATCHED, self._hear_proposal)
         process.listen(String, "progress", LATCHED, self._hear_progress)
-        if config.simulated:
+        if config.backend.lock_step:
             process.listen(Clock, "/clock", LATEST, lambda clock: None)  # only to wake when a target is awaited
         for action in ("start", "stop", "discard", "skip"):
             serve_trigger(node, action, functools.partial(self._supervisor.command, action))
         serve_named(node, "command", self._command)
 
     def serve(self) -> None:
-        ask_for_real_time(Priority.LOCK_STEP if self._config.simulated else Priority.SUPERVISION)
+        ask_for_real_time(Priority.LOCK_STEP if self._config.backend.lock_step else Priority.SUPERVISION)
         give_up_at = math.inf
         try:
             while self._step() and time.monotonic() < give_up_at:
                 if self._process.lifetime.over and give_up_at == math.inf:
                     self._supervisor.interrupt()
                     # A real robot gets one whole try at a stop, each part of which has a deadline.
-                    give_up_at = time.monotonic() + LINGER if self._config.simulated else math.inf
+                    give_up_at = math.inf if self._config.backend.is_real else time.monotonic() + LINGER
         finally:
             self._tell_status()
             end = time.monotonic() + LINGER
@@ -166,7 +166,7 @@ class TrialManager:
 
 
 def _warm_up(config: StudyConfig) -> None:
-    """Compile the measuring code before a robot moves, by scoring a made-up walk."""
+    """Compile the measuring code before a robot moves, by scoring a made-up trial."""
     time = np.arange(10.0)
     signals = dict.fromkeys(("x", "height", "tilt", "speed", "clearance", "foot"), time % 2)
     rules = TrialSection(speed=1.0, steps=StepsSection(contacts=["foot"]))

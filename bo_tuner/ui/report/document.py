@@ -84,7 +84,7 @@ def build_report(folders: Sequence[Path], patient: bool = False) -> str:
 
 def _chapter(folder: Path, label: str, stored: StoredStudy, share: float, patient: bool) -> Chapter:
     config, time_share = stored.config, math.inf if patient else share
-    found = findings(config.space, stored.trials)
+    found = findings(config, stored.trials)
     features, features_remark = compared_features(config, stored.trials, SECONDS_FOR_FEATURES * time_share)
     # The best first, then from the last back, in case time runs out.
     ordered = sorted(stored.trials, key=lambda trial: (trial != found.best, -trial.id))

@@ -38,8 +38,8 @@ def drawings(
         numbers = (room if tried == 1 else room / len(trials)) / BYTES_PER_NUMBER
         try:
             if sketch := sketches.of(trial):
-                drawn[trial.id] = _signals(config, sketch, numbers * (1 - GAIT_SHARE * bool(config.robot)))
-                if config.robot:
+                drawn[trial.id] = _signals(config, sketch, numbers * (1 - GAIT_SHARE * config.backend.runs_policy))
+                if config.backend.runs_policy:
                     drawn[trial.id]["gait"] = _gait(config, sketch, numbers * GAIT_SHARE)
         except Exception as error:  # a user's robot or simulator may raise anything, and the rest of the report stands
             problems[f"Not every trial could be drawn: {error}"] = None

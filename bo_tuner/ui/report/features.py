@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bo_tuner.config import StudyConfig
-from bo_tuner.core import Trial
-from bo_tuner.core.table import GAIT_SCORE
+from bo_tuner.config import GAIT_SCORE, StudyConfig
+from bo_tuner.core import Trace, Trial
+from bo_tuner.datasets.simulated_table import WHOLE_TRIAL_METRICS
+from bo_tuner.datasets.user_dataset import read_dataset
+from bo_tuner.measure.scorer import Scorer
+from bo_tuner.simulation.simulator import prior_simulator
 from bo_tuner.study.history import learnable
 from bo_tuner.ui.panels import plotted
 from bo_tuner.ui.report.time_limit import for_at_most
@@ -51,8 +54,6 @@ def _plot(name: str, pairs: Sequence[tuple[Trial, dict[str, float]]]) -> dict[st
 
 
 def _nearest_row(config: StudyConfig) -> Lookup:
-    from bo_tuner.datasets.user_dataset import read_dataset
-
     points, features, cost, fell = read_dataset(config)
     if cost is not None:
         features = features | {"cost": cost if fell is None else np.where(fell, np.nan, cost)}
@@ -66,24 +67,13 @@ def _nearest_row(config: StudyConfig) -> Lookup:
 
 
 def _rollout(config: StudyConfig) -> Lookup:
-    from bo_tuner.core import Trace
-    from bo_tuner.datasets.simulated_table import WHOLE_TRIAL_METRICS
-    from bo_tuner.measure.scorer import Scorer
-    from bo_tuner.simulation.function import FunctionSimulator
-
     assert config.simulation
-    simulation, scorer = config.simulation, Scorer(config)
+    simulation, scorer, simulator = config.simulation, Scorer(config), prior_simulator(config)
     cut_off = config.trial.settle + (simulation.duration or math.inf)
-    if simulation.fidelity:
-        from bo_tuner.simulation.closed_loop import ClosedLoop
-
-        loop = ClosedLoop(config, fidelity=simulation.fidelity)
-    else:
-        own = FunctionSimulator(config)
 
     def look_up(trial: Trial) -> dict[str, float]:
         # Not the trial's seed, with which a rehearsal would be compared with itself.
-        result = loop.run(trial.parameters, 0, cut_off) if simulation.fidelity else own.run(trial.parameters, 0)
+        result = simulator.run(trial.parameters, 0, cut_off)
         outcome = scorer.measure(result, cut_off=cut_off) if isinstance(result, Trace) else result
         if isinstance(result, Trace) and simulation.duration:
             return {name: value for name, value in outcome.metrics.items() if name not in WHOLE_TRIAL_METRICS}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bo_tuner.config import StudyConfig
 from bo_tuner.core import Array, Dimension, SearchSpace, Trial
 from bo_tuner.optimize.gp.surrogate import Recommendation, Surrogate
 from bo_tuner.study.history import best_trial, learnable, observations
@@ -39,12 +40,13 @@ class Findings:
     slices: list[dict[str, Any]] | None = None
 
 
-def findings(space: SearchSpace, trials: list[Trial]) -> Findings:
-    best, expected = best_trial(space, trials) or (None, None)
+def findings(config: StudyConfig, trials: list[Trial]) -> Findings:
+    space = config.space
+    best, expected = best_trial(config, trials) or (None, None)
     history = observations(space, trials)
     if len(history) < FEWEST_TRIALS:
         return Findings(best, expected, [_setting(d, best) for d in space.dimensions] if best else [])
-    surrogate = Surrogate(space, history)
+    surrogate = Surrogate(space, history, config.objective)
     importance = sorted(zip(space.names, surrogate.importance().tolist(), strict=True), key=lambda pair: -pair[1])
     if best is None:
         return Findings(None, None, [], importance=importance)
@@ -77,7 +79,7 @@ class _Slice:
     def as_good(self) -> Array:
         """The numbers whose expected cost lies within the best's 90% interval, with hardly more falls.
 
-        Where nothing has walked the model is flat from ignorance, so such numbers never count.
+        Where nothing has succeeded the model is flat from ignorance, so such numbers never count.
         """
         cost, _, high, falls = self._expected
         untried = (self.numbers < self._succeeded.min()) | (self.numbers > self._succeeded.max())

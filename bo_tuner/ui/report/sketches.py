@@ -2,18 +2,18 @@
 
 import functools
 import math
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import Outcome, Trace, Trial
+from bo_tuner.core import Trace, Trial
 from bo_tuner.measure.scorer import Scorer
 from bo_tuner.recording.bags.reader import find_bags
 from bo_tuner.recording.recorded_trials import read_records
 from bo_tuner.recording.sketch import ATTACHMENT, TARGET, Sketcher, decode_sketch
 from bo_tuner.recording.topics import bag_folder
+from bo_tuner.simulation.simulator import Simulator, trial_simulator
 
 SAME = 1e-4
 
@@ -28,23 +28,23 @@ class Sketches:
         if bag.is_dir():
             stored = next((data for each in find_bags(bag) if (data := each.attachment(ATTACHMENT))), None)
             return (decode_sketch(stored) if stored else None) or self._from_messages(bag, trial)
-        can_repeat = self._config.simulated or self._config.source.rehearsal
+        can_repeat = not self._config.backend.is_real or self._config.source.rehearsal
         return self._simulated(trial) if can_repeat and trial.state == "done" and trial.origin != "carried" else None
 
     def _from_messages(self, bag: Path, trial: Trial) -> Trace | None:
-        records, simulated = read_records(bag), self._config.simulated
+        records, simulated = read_records(bag), self._config.backend.lock_step
         recorded = next((each for each in records.trials if each.id == trial.id), None)
         if recorded is None or not (trace := recorded.trace()):
             return None
         sketcher = Sketcher(by_stamp=simulated)
         sketcher.add_signals(self._with_target(trace))
-        for message in recorded.messages([records.topics(recorded).joint_states or ""]):
+        for message in recorded.messages([records.topics(recorded).joint_states]):
             sketcher.add_joint_state(message)
         return sketcher.sketch(recorded.result.first_stamp if recorded.result else 0)
 
     def _simulated(self, trial: Trial) -> Trace | None:
         """None unless it comes out as it did, since the code may have changed."""
-        trace = self._simulate(trial)
+        trace = self._simulator.run(trial.parameters, trial.seed, with_joints=True)
         if not isinstance(trace, Trace):
             return None
         again = self._scorer.measure(trace)
@@ -54,16 +54,8 @@ class Sketches:
         return self._with_target(trace)
 
     @functools.cached_property
-    def _simulate(self) -> Callable[[Trial], Trace | Outcome]:
-        if self._config.robot:
-            from bo_tuner.simulation.closed_loop import ClosedLoop
-
-            loop = ClosedLoop(self._config)
-            return lambda trial: loop.run(trial.parameters, trial.seed, with_joints=True)
-        from bo_tuner.simulation.function import FunctionSimulator
-
-        own = FunctionSimulator(self._config)
-        return lambda trial: own.run(trial.parameters, trial.seed)
+    def _simulator(self) -> Simulator:
+        return trial_simulator(self._config)
 
     def _with_target(self, trace: Trace) -> Trace:
         """From whole signals only: thinning can move a touchdown, and with it a change of the target."""
