@@ -9,17 +9,14 @@ import numpy as np
 from bo_tuner.bench.bbob import BbobTask, error
 from bo_tuner.bench.benchmark import Benchmark, trial_count
 from bo_tuner.bench.intervals import geometric_mean, mean
+from bo_tuner.bench.methods import PARTS
 from bo_tuner.bench.plants.tasks import PlantTask
 from bo_tuner.bench.rai import neuromuscular, virtual_neuromuscular
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.runs import Run
 from bo_tuner.bench.summary import markdown_table, show
 from bo_tuner.core import Outcome, Parameters
-from bo_tuner.optimize.auto.strategy import Auto
-from bo_tuner.optimize.gp.design import PARTS
 from bo_tuner.simulation.simulator import TrialRunner
-
-__all__ = ["Auto", "on_biped", "on_functions", "on_glitches", "on_muscles", "on_peaks", "on_plants"]
 
 KINDS = ("good", "biased", "misleading", "none", "smooth", "transport", "vnmc", "shifted", "glitchy", "peaks")
 EARLY = 5  # trials

@@ -8,13 +8,17 @@ import numpy as np
 
 from bo_tuner.core import Array, InputError, suggest
 from bo_tuner.optimize import registry
-from bo_tuner.optimize.gp.design import PARTS
 from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
 from bo_tuner.optimize.strategy import Observation, Problem, Proposal, Strategy
 from bo_tuner.system import load_plugin
 from bo_tuner.system.source_hash import module_hash
 
 CENTRE = "centre"
+# Of `auto`. `ablated_auto` has what replaces each, and loads torch.
+PARTS = (
+    *("fall_model", "margin", "gait", "luck", "locality", "simulated_cost", "leaps", "behaviour", "fading"),
+    *("progress", "warp", "trend", "outliers", "trust_region", "exploration"),
+)
 
 # Each is `module:class` in this package, which takes a Problem and is a Strategy. It is asked in order, so it may
 # keep state.
@@ -23,7 +27,7 @@ YARDSTICKS = {
     "optuna": Entry("peers:Optuna", Needs("optional")),
     "ax": Entry("peers:Ax", Needs("optional")),
     "botorch": Entry("peers:StockBoTorch", Needs("optional")),
-    **{f"auto_no_{part}": Entry("ablation:Auto", Needs("optional"), (("without", part),)) for part in PARTS},
+    **{f"auto_no_{part}": Entry("ablated_auto:AblatedAuto", Needs("optional"), (("without", part),)) for part in PARTS},
 }
 
 

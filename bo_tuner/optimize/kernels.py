@@ -14,6 +14,8 @@ from gpytorch.kernels import Kernel, RBFKernel
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from bo_tuner.optimize.gp.exact import GaussianProcess
+
 Transform = Callable[[Tensor], Tensor]
 Adjustment = Literal["append", "subtract"]
 
@@ -61,21 +63,22 @@ class Mismatch(torch.nn.Module):
 
     def __init__(self, points: Tensor, differences: Tensor, length: float = 1.0, noise: float = 0.01) -> None:
         super().__init__()
-        self.length = length
+        self.kernel = RBFKernel().to(points).requires_grad_(False)
+        self.kernel.lengthscale = points.new_tensor(length)
+        process = GaussianProcess(self.kernel, points, differences.T, points.new_full([len(points)], noise))
         self.register_buffer("points", points)
-        gram = self._covariance(points) + noise * torch.eye(len(points), dtype=points.dtype)
-        self.register_buffer("weights", torch.linalg.solve(gram, differences))
+        self.register_buffer("weights", process.weights.T)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self._covariance(x) @ self.weights
-
-    def _covariance(self, x: Tensor) -> Tensor:
-        squares = x.square().sum(-1, keepdim=True) - 2 * x @ self.points.T + self.points.square().sum(-1)
-        return torch.exp(-0.5 * squares / self.length**2)
+        """From `... x n x d` to `... x n x k`."""
+        return self.kernel.forward(x, self.points) @ self.weights
 
 
 class TableFeatures(torch.nn.Module):
-    """The features of the nearest simulated point. They have no gradient, so choose among the table's rows."""
+    """The features of the nearest simulated point. They have no gradient, so choose among the table's rows.
+
+    `points` is `rows x d`, and `features` is `rows` or `rows x k`.
+    """
 
     def __init__(self, points: ArrayLike, features: ArrayLike) -> None:
         super().__init__()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from bo_tuner.optimize.gp.posterior import Posterior
 from botorch.acquisition.analytic import _log_ei_helper
 from botorch.models import SingleTaskGP
 from gpytorch import kernels, likelihoods, means
@@ -18,12 +19,11 @@ from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
 from bo_tuner.optimize.gp.acquisition import log_expected_improvement
 from bo_tuner.optimize.gp.cost_model import CostModel
 from bo_tuner.optimize.gp.covariance import Covariance, Linear, LogNormal, Matern
-from bo_tuner.optimize.gp.fall_model import propagate
+from bo_tuner.optimize.gp.expectation_propagation import propagate
 from bo_tuner.optimize.gp.hyperparameters import fit
 from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.gp.posterior import Posterior
+from bo_tuner.optimize.gp.warp import Warp
 from bo_tuner.optimize.networks.emulator import Emulator
-from bo_tuner.optimize.warp import Warp
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.random((15, 3)), RNG.random((6, 3))

@@ -1,4 +1,4 @@
-"""`auto` while nothing has walked: the point that is likeliest to, and a pull toward falls that came late."""
+"""`auto` while nothing has succeeded: the point that is likeliest to, and a pull toward a long time to failure."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from bo_tuner.core import Array, Prediction
 from bo_tuner.optimize.acquisition_search import mutate
 from bo_tuner.optimize.gp.acquisition import log_expected_improvement
 from bo_tuner.optimize.gp.cost_model import CostModel
-from bo_tuner.optimize.gp.design import Design
 from bo_tuner.optimize.gp.fall_model import FallModel
 from bo_tuner.optimize.gp.inputs import ModelInputs
 from bo_tuner.optimize.history import History
@@ -14,50 +13,50 @@ from bo_tuner.optimize.proposal_context import ProposalContext
 from bo_tuner.optimize.strategy import Proposal
 
 CANDIDATES = 256  # of each kind
-COST_WEIGHT = 0.02  # the share of its chance to walk that a point may give up for one deviation of simulated cost
+COST_WEIGHT = 0.02  # the share of its chance of success that a point may give up for one deviation of simulated cost
 PROGRESS_WEIGHT = 0.8
-SCEPTICISM = 2.0  # the weight of a chance that needs no simulator, since a walk there also shows that it is wrong
+SCEPTICISM = 2.0  # the weight of a chance that needs no simulator, since a success there also shows that it is wrong
 FEWEST_FOR_PROGRESS = 3
 FALLS_BEFORE_ADVICE = 15
 
 
-def find_first_success(context: ProposalContext, inputs: ModelInputs, promising: Array, design: Design) -> Proposal:
+def find_first_success(context: ProposalContext, inputs: ModelInputs, promising: Array) -> Proposal:
     trials = context.trials.modelled
     centre = (context.low + context.high)[None] / 2
     spread = 0.2 * (context.high - context.low)
     kinds = [promising, centre, context.random_points(CANDIDATES), mutate(context, centre, spread, CANDIDATES)]
-    earliness = _earliness(trials) if design.progress else None
-    if earliness is not None:
-        kinds.append(mutate(context, trials.points[np.argsort(earliness)[:3]], 0.75 * spread, CANDIDATES))
+    severity = _severity(trials)
+    if severity is not None:
+        kinds.append(mutate(context, trials.points[np.argsort(severity)[:3]], 0.75 * spread, CANDIDATES))
     listed = context.every_point()
     candidates = context.allowed(np.vstack(kinds)) if listed is None else listed
 
     rows, offered = inputs(trials.points), inputs(candidates)
-    falls = planned = FallModel(inputs, rows, trials.fell, design)
+    falls = planned = FallModel(inputs, rows, trials.fell)
     if len(context.pending):
         # The next trial matters only if the open ones fall.
         supposed = np.vstack([rows, inputs(context.pending)])
-        planned = FallModel(inputs, supposed, np.ones(len(supposed), dtype=bool), design)
+        planned = FallModel(inputs, supposed, np.ones(len(supposed), dtype=bool))
     chances = planned.chance_by_source(offered) * [[SCEPTICISM], [1.0]] + 1e-12
     scores = np.log(chances.sum(axis=0))
     alone, simulated = chances.max(axis=1)
-    if inputs.emulator and design.simulated_cost:
+    if inputs.emulator:
         scores -= COST_WEIGHT * offered[:, inputs.cost.start]
-    if earliness is not None:
-        progress = CostModel(ModelInputs(context.space), rows, earliness, design)
-        best = progress.at(rows)[0].min()
+    if severity is not None:
+        progress = CostModel(ModelInputs(context.space), rows, severity)
+        best = progress.predict(rows)[0].min()
         progress = progress.expecting(inputs(context.pending))
         # While the simulator offers more hope than a search without it, the pull would only lead off its rows.
         weight = PROGRESS_WEIGHT * alone / (alone + simulated / SCEPTICISM)
-        scores += weight * log_expected_improvement(*progress.at(offered), best)
+        scores += weight * log_expected_improvement(*progress.predict(offered), best)
 
     point = context.choose(candidates, scores)
     chance = 1 - float(falls.success_chance(inputs(point[None]))[0])
     return Proposal(point, Prediction(fall_chance=chance), _advice(len(context.trials), inputs))
 
 
-def _earliness(trials: History) -> Array | None:
-    """How bad each fall was: its cost, or else how soon it came. None if that tells them nothing apart."""
+def _severity(trials: History) -> Array | None:
+    """How bad each fall was: its cost, or else minus its time to failure. None if that tells them nothing apart."""
     for values in (trials.costs, -trials.seconds):
         if len(values) >= FEWEST_FOR_PROGRESS and np.isfinite(values).all() and np.ptp(values) > 0:
             return values

@@ -1,4 +1,4 @@
-"""`auto` once something has walked: expected improvement near the best walk, at a price for the risk of a fall."""
+"""`auto` once something has succeeded: expected improvement near the best success, at a price for risk."""
 
 import numpy as np
 
@@ -8,56 +8,53 @@ from bo_tuner.optimize.auto.leaps import Leaps
 from bo_tuner.optimize.auto.trust_region import depth_in_basins, reach, searched_basins, trials_without_gain
 from bo_tuner.optimize.gp.acquisition import log_expected_improvement
 from bo_tuner.optimize.gp.cost_model import CostModel
-from bo_tuner.optimize.gp.design import Design
 from bo_tuner.optimize.gp.fall_model import FallModel
 from bo_tuner.optimize.gp.inputs import ModelInputs
 from bo_tuner.optimize.history import History
 from bo_tuner.optimize.proposal_context import ProposalContext
 from bo_tuner.optimize.strategy import Proposal
 
-CAUTION = 6.0  # the power of the chance to walk
+CAUTION = 6.0  # the power of the chance of success
 TOLERATED_RISK = 0.2
 PRICE_OF_FURTHER_RISK = 10.0
 LEAST_GAIN = 0.02  # in deviations of the warped costs; an improvement below it does not count
 HOPELESS = -4.0  # a log expected improvement below which safety matters more than any difference
 HOPELESS_SLOPE = 0.1
-EXPLORING_DOUBT = 1.5
+EXPLORATION_SCALE = 1.5  # on the deviation, while it searches far afield
 PRICE_OF_RETURN = 20.0
 REPEAT_PENALTY = 2.0
 NEARBY_STARTS = 128
-WALKS_THAT_SHOW_SAFETY = 15
+SUCCESSES_THAT_SHOW_SAFETY = 15
 PATIENCE = 4  # trials without a gain, plus half a trial per parameter, before two trials in three look far afield
 
 
-def improve(
-    context: ProposalContext, inputs: ModelInputs, promising: Array, leaps: Leaps | None, design: Design
-) -> Proposal:
+def improve(context: ProposalContext, inputs: ModelInputs, promising: Array, leaps: Leaps | None) -> Proposal:
     trials = context.trials.modelled
-    costs = planned = _cost_model(inputs, trials, design)
+    costs = planned = _cost_model(inputs, trials)
     # A glitch that read far too low must not pass for a record that later trials fail to beat.
-    glitches = costs.doubted[costs.doubted < np.median(trials.successes.costs)]
+    glitches = costs.outliers[costs.outliers < np.median(trials.successes.costs)]
     believed = context.trials[context.trials.fell | ~np.isin(context.trials.costs, glitches)]
     stalled = trials_without_gain(believed) >= PATIENCE + len(context.space) // 2
-    exploring = design.exploration and stalled and context.number % 3 != 0
-    falls = _fall_model(inputs, trials, exploring, design)
+    exploring = stalled and context.number % 3 != 0
+    falls = _fall_model(inputs, trials, exploring)
     searched, others = searched_basins(trials) if exploring else (trials.points[:0], trials)
     if len(searched) and len(others.successes) > 2:
-        planned = _cost_model(inputs, others, design)
+        planned = _cost_model(inputs, others)
     elif exploring:
         others = trials
 
-    means = planned.at(inputs(others.successes.points))[0]
+    means = planned.predict(inputs(others.successes.points))[0]
     best, threshold = others.successes.points[means.argmin()], float(means.min())
     if len(context.pending):
-        threshold = min(threshold, float(planned.at(inputs(context.pending))[0].min()))
+        threshold = min(threshold, float(planned.predict(inputs(context.pending))[0].min()))
         planned = planned.expecting(inputs(context.pending))
-    acquisition = _acquisition(inputs, planned, falls, threshold, EXPLORING_DOUBT if exploring else 1.0)
+    acquisition = _acquisition(inputs, planned, falls, threshold, EXPLORATION_SCALE if exploring else 1.0)
 
     def score(points: Array) -> Array:
         return acquisition(points) - PRICE_OF_RETURN * depth_in_basins(points, searched)
 
     # Noise drowns small steps, so the region stays as wide as the noise is loud.
-    size = max(reach(believed), np.sqrt(costs.noise)) if design.trust_region and not exploring else 1.0
+    size = max(reach(believed), np.sqrt(costs.noise)) if not exploring else 1.0
     point = context.choose(*_candidates(context, score, best, size, promising), REPEAT_PENALTY)
     if leaps:
         point = leaps.choose(context, falls, point)
@@ -69,26 +66,25 @@ def improve(
     return Proposal(point, Prediction(cost, low, high, chance), _advice(believed))
 
 
-def _fall_model(inputs: ModelInputs, trials: History, exploring: bool, design: Design) -> FallModel | None:
-    """None where it has nothing to say: close to many walks, with no fall on the robot or in simulation."""
+def _fall_model(inputs: ModelInputs, trials: History, exploring: bool) -> FallModel | None:
+    """None where it has nothing to say: close to many successes, with no fall on the robot or in simulation."""
     falls_known = trials.fell.any() or (inputs.emulator is not None and inputs.emulator.knows_falls)
-    if design.fall_model and (falls_known or exploring or len(trials) < WALKS_THAT_SHOW_SAFETY):
-        return FallModel(inputs, inputs(trials.points), trials.fell, design)
+    if falls_known or exploring or len(trials) < SUCCESSES_THAT_SHOW_SAFETY:
+        return FallModel(inputs, inputs(trials.points), trials.fell)
     return None
 
 
-def _cost_model(inputs: ModelInputs, trials: History, design: Design) -> CostModel:
-    learnt = trials.successes if design.fall_model else trials
-    return CostModel(inputs, inputs(learnt.points), learnt.penalised, design)
+def _cost_model(inputs: ModelInputs, trials: History) -> CostModel:
+    return CostModel(inputs, inputs(trials.successes.points), trials.successes.costs)
 
 
 def _acquisition(
-    inputs: ModelInputs, costs: CostModel, falls: FallModel | None, threshold: float, doubt: float
+    inputs: ModelInputs, costs: CostModel, falls: FallModel | None, threshold: float, scale: float
 ) -> Score:
     def score(points: Array) -> Array:
         rows = inputs(points)
-        mean, deviation = costs.at(rows)
-        gain = log_expected_improvement(mean, doubt * deviation, threshold - LEAST_GAIN)
+        mean, deviation = costs.predict(rows)
+        gain = log_expected_improvement(mean, scale * deviation, threshold - LEAST_GAIN)
         if falls is None:
             return gain
         chance = falls.success_chance(rows)

@@ -1,7 +1,7 @@
-"""Leaving a safe walk for a row that the simulator says is far cheaper.
+"""Leaving a safe success for a row that the simulator says is far cheaper.
 
 The emulator smooths the table's best rows away, and expected improvement knows only the spread of the costs met so
-far. So `improving` alone would stay beside a mediocre first walk.
+far. So `improvement` alone would stay beside a mediocre first success.
 """
 
 import numpy as np
@@ -18,23 +18,23 @@ from bo_tuner.optimize.table_rows import RowValues
 CHEAPEST_ROWS = 500
 # Gains are logarithms of a ratio of costs.
 LEAST_GAIN, MOST_GAIN = 0.2, 3.0
-PRICE_OF_A_FALL = 0.2  # as a gain; it doubles with each row that has fallen since the first walk
-LEAST_SHARE_OF_CHANCE = 1 / 3  # of the usual point's chance to walk, whatever the gain
+PRICE_OF_A_FALL = 0.2  # as a gain; it doubles with each row that has fallen since the first success
+LEAST_SHARE_OF_CHANCE = 1 / 3  # of the usual point's chance of success, whatever the gain
 
 
 class Leaps:
+    """For a problem whose table has costs, and `inputs` with its emulator."""
+
     def __init__(self, problem: Problem, inputs: ModelInputs) -> None:
-        """The table has costs, and `inputs` its emulator."""
         table = problem.table
         assert table is not None
-        assert table.cost is not None
         assert inputs.emulator is not None
-        succeeded = ~table.ranking.fell
-        self._inputs, self._sign = inputs, np.sign(np.median(table.cost[succeeded]))
-        self._simulated = RowValues(table.points[succeeded], table.cost[succeeded], elsewhere=np.nan)
-        self._quantiles = np.sort(inputs.emulator.row_outputs[succeeded, 1]), np.sort(table.cost[succeeded])
+        costs, succeeded = table.ranking.costs, ~table.ranking.fell
+        self._inputs, self._sign = inputs, np.sign(np.median(costs[succeeded]))
+        self._simulated = RowValues(table.points[succeeded], costs[succeeded], elsewhere=np.nan)
+        self._quantiles = np.sort(inputs.emulator.row_outputs[succeeded, 1]), np.sort(costs[succeeded])
         rows = problem.offered_rows[succeeded[problem.offered_rows]]
-        self._points = table.points[rows[np.argsort(table.cost[rows], kind="stable")[:CHEAPEST_ROWS]]]
+        self._points = table.points[rows[np.argsort(costs[rows], kind="stable")[:CHEAPEST_ROWS]]]
 
     def choose(self, context: ProposalContext, falls: FallModel | None, usual: Array) -> Array:
         """A row that is worth its risk, or else the `usual` point."""
@@ -60,7 +60,7 @@ class Leaps:
     def _bias(self, successes: History) -> float:
         """How much dearer the robot was than the simulator, so each leap that disappoints shrinks the next one's gain.
 
-        Later walks off the table were chosen for being cheap on the robot, and do not count.
+        Later successes off the table were chosen for being cheap on the robot, and do not count.
         """
         simulated = self._simulated(successes.points)
         if np.isnan(simulated[0]):

@@ -1,9 +1,4 @@
-"""`auto`: separate models of falling and of cost, and a simulator that counts for as long as it is right.
-
-docs/auto.md explains the design.
-"""
-
-from dataclasses import replace
+"""`auto`: separate models of falling and of cost, and a simulator that counts for as long as it is right."""
 
 import numpy as np
 
@@ -11,8 +6,7 @@ from bo_tuner.core import Array
 from bo_tuner.optimize.auto.first_success import find_first_success
 from bo_tuner.optimize.auto.improvement import improve
 from bo_tuner.optimize.auto.leaps import Leaps
-from bo_tuner.optimize.gp.design import DESIGN
-from bo_tuner.optimize.gp.inputs import ModelInputs, feasibility_prior
+from bo_tuner.optimize.gp.inputs import ModelInputs
 from bo_tuner.optimize.networks.emulator import Emulator
 from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Problem, Proposal
@@ -24,29 +18,25 @@ COST_IN_SHORTLIST = 0.2  # probits of margin that one deviation of simulated cos
 
 
 class Auto(BaseStrategy):
-    def __init__(self, problem: Problem, without: str = "") -> None:
-        """`without` names a part of the design to turn off, for the ablation."""
+    """It explores until a trial succeeds, and then improves on the best."""
+
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._design = replace(DESIGN, **{without: False}) if without else DESIGN
-        self._shortlist = np.empty((0, len(problem.space)))
-        emulator = None
+        self._shortlist, emulator = np.empty((0, len(problem.space))), None
         if problem.table is not None:
             with one_thread():
-                emulator = Emulator(problem.space, problem.table, self._design)
-            rows = problem.offered_rows
-            outputs = emulator.row_outputs[rows]
-            cost = COST_IN_SHORTLIST * self._design.simulated_cost * outputs[:, 1]
-            order = np.argsort(cost - feasibility_prior(emulator, outputs, self._design), kind="stable")
-            self._shortlist = problem.table.points[rows[order[:SHORTLIST]]]
+                emulator = Emulator(problem.space, problem.table)
+            outputs = emulator.row_outputs[problem.offered_rows]
+            order = np.argsort(COST_IN_SHORTLIST * outputs[:, 1] - emulator.feasibility_prior(outputs), kind="stable")
+            self._shortlist = problem.table.points[problem.offered_rows[order[:SHORTLIST]]]
         self._inputs = ModelInputs(problem.space, emulator)
-        may_leap = emulator and emulator.knows_cost and self._design.leaps and self._design.simulated_cost
-        self._leaps = Leaps(problem, self._inputs) if may_leap else None
+        self._leaps = Leaps(problem, self._inputs) if emulator and emulator.knows_cost else None
 
     def decide(self, context: ProposalContext) -> Proposal:
         promising = self._promising_rows(context)
         if context.trials.fell.all():
-            return find_first_success(context, self._inputs, promising, self._design)
-        return improve(context, self._inputs, promising, self._leaps, self._design)
+            return find_first_success(context, self._inputs, promising)
+        return improve(context, self._inputs, promising, self._leaps)
 
     def _promising_rows(self, context: ProposalContext) -> Array:
         """Drawn log-uniformly by rank: nearly all of the best, and a thinning share of the rest."""

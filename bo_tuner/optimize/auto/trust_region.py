@@ -1,4 +1,4 @@
-"""How far from the best walk to search: a box that grows with success and shrinks with failure.
+"""How far from the best success to search: a box that grows with success and shrinks with failure.
 
 After TuRBO (Eriksson et al. 2019), but replayed from the history, so that it needs no state.
 """
@@ -30,7 +30,7 @@ def reach(trials: History) -> float:
 
 
 def trials_without_gain(trials: History) -> int:
-    """Since the best cost last fell by a real share of the way down from a mediocre walk."""
+    """Since the best cost last fell by a real share of the way down from a mediocre success."""
     costs = np.where(trials.fell, np.inf, trials.costs)
     least = REAL_GAIN * (np.quantile(trials.successes.costs, 0.75) - costs.min())
     return len(trials) - 1 - int(np.argmax(costs <= costs.min() + least))

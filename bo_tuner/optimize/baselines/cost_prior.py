@@ -5,7 +5,7 @@ import torch
 from gpytorch.kernels import RBFKernel
 
 from bo_tuner.core import Array
-from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
+from bo_tuner.optimize.baselines.paper_gp import PaperGp, log_lengths
 from bo_tuner.optimize.baselines.squared_exponential import SquaredExponential
 from bo_tuner.optimize.networks.network import Learnt, learn_once
 from bo_tuner.optimize.proposal_context import ProposalContext
@@ -48,13 +48,12 @@ class CostPrior(SquaredExponential):
     def _learn(self, points: Array, costs: Array) -> Learnt:
         """Subset of regressors (Rasmussen and Williams, section 8.3.1), with hyperparameters from the subset."""
         order, rng = np.argsort(costs, kind="stable"), np.random.default_rng(0)
-        # Half of the subset is the best rows, or rare walkers would be smoothed away.
+        # Half of the subset is the best rows, or rare successes would be smoothed away.
         half = INDUCING_POINTS // 2
         subset = np.concatenate([order[:half], rng.permutation(order[half:])[:half]])
         inducing = self.embed(points[subset])
-        model = DenseGp(RBFKernel(ard_num_dims=inducing.shape[1], **log_lengths()), inducing, costs[subset])
-        model.fit()
-        kernel, offset = model.kernel.requires_grad_(False), float(costs.mean())
+        kernel, offset = RBFKernel(ard_num_dims=inducing.shape[1], **log_lengths()), float(costs.mean())
+        model = PaperGp(kernel, inducing, costs[subset], fitted=True)
         normal = max(model.noise / model.variance, 1e-4) * kernel.forward(inducing, inducing)
         projected = torch.zeros(len(subset), dtype=torch.float64)
         for start in range(0, len(points), ROWS_AT_ONCE):

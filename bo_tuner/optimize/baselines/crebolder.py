@@ -11,7 +11,7 @@ from bo_tuner.core import Array
 from bo_tuner.optimize.acquisition_search import search
 from bo_tuner.optimize.baselines.cma_es import Evolution
 from bo_tuner.optimize.baselines.designs import maximin_latin_hypercube
-from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths, starts
+from bo_tuner.optimize.baselines.paper_gp import PaperGp, log_lengths, starts
 from bo_tuner.optimize.coordinates import coordinates
 from bo_tuner.optimize.history import History
 from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
@@ -41,12 +41,11 @@ class MaternLcb(BaseStrategy):
         point = context.choose(*search(score, context, starts(context)))
         return Proposal(point, model.prediction(self._embed(point[None])))
 
-    def model(self, trials: History) -> DenseGp:
+    def model(self, trials: History) -> PaperGp:
         trials = trials.modelled
         inputs = self._embed(trials.points)
-        model = DenseGp(MaternKernel(nu=1.5, ard_num_dims=inputs.shape[1], **log_lengths()), inputs, trials.penalised)
-        model.fit()
-        return model
+        kernel = MaternKernel(nu=1.5, ard_num_dims=inputs.shape[1], **log_lengths())
+        return PaperGp(kernel, inputs, trials.penalised, fitted=True)
 
     def _embed(self, points: Array) -> Tensor:
         return torch.as_tensor(coordinates(self.problem.space, points))
@@ -74,7 +73,10 @@ class Hybrid(MaternLcb):
         if trials.order[0] < len(trials) - TRIALS_BETWEEN_CHECKS:
             return False
         model = self.model(trials)
-        predicted, measured = rankdata(model.left_out()), rankdata(model.costs.numpy())
+        predicted, measured = (
+            rankdata(model.costs - model.scale * model.process.leave_one_out()[0]),
+            rankdata(model.costs),
+        )
         return bool(np.ptp(predicted) and np.corrcoef(predicted, measured)[0, 1] >= LEAST_CORRELATION)
 
     def _successor(self, trials: History) -> Evolution:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from bo_tuner.config import GAIT_SCORE
 from bo_tuner.core import Array, Indices
-from bo_tuner.optimize.baselines.paper_gp import expected_improvement, log_lengths, paper_model
+from bo_tuner.optimize.baselines.paper_gp import PaperGp, is_time_to_fit, log_lengths
 from bo_tuner.optimize.coordinates import coordinates
 from bo_tuner.optimize.kernels import AdjustedKernel, Adjustment, FeatureKernel, Mismatch, TableFeatures
 from bo_tuner.optimize.networks.trajectory import TrajectoryNetwork
@@ -47,7 +47,7 @@ class Informed(BaseStrategy):
         def embed(points: Array, rows: Indices | None = None) -> Tensor:
             return kernel.embed(torch.as_tensor(points), torch.as_tensor(self.simulated(points, rows)))
 
-        model = paper_model(kernel.base_kernel, embed(trials.points), costs, not trials.fell.all())
+        model = PaperGp(kernel.base_kernel, embed(trials.points), costs, is_time_to_fit(trials))
         model.expect(embed(context.pending))
         rows = self.sampler.draw(CANDIDATES, context.rng)
         if (inside := context.inside(self.table.points[rows])).any():
@@ -57,7 +57,7 @@ class Informed(BaseStrategy):
         else:
             candidates = context.random_points(32)
             inputs = embed(candidates)
-        point = context.choose(candidates, expected_improvement(model, inputs, costs.min()))
+        point = context.choose(candidates, model.log_expected_improvement(inputs, costs.min()))
         chosen = (candidates == point).all(axis=1)
         return Proposal(point, model.prediction(inputs[chosen][:1]) if chosen.any() else None)
 

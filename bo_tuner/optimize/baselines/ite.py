@@ -7,7 +7,7 @@ from gpytorch.kernels import MaternKernel
 
 from bo_tuner.config import DUTY_FACTORS
 from bo_tuner.core import Array, Indices, Mask, Ranking
-from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
+from bo_tuner.optimize.baselines.paper_gp import PaperGp, log_lengths
 from bo_tuner.optimize.proposal_context import SAME_POINT, BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Problem, Proposal
 from bo_tuner.optimize.table_rows import columns, measured
@@ -22,7 +22,7 @@ MOST_TRIALS = 500
 
 
 def draw_map(duty: Array, costs: Array, fell: Mask, rng: np.random.Generator) -> Indices:
-    """For each filled cell, one of its best five rows. A cell with a walker never gives a fall."""
+    """For each filled cell, one of its best five rows. A cell with a success never gives a fall."""
     cells = np.rint(np.clip(duty, 0, 1) * (LEVELS - 1)).astype(int) @ [LEVELS, 1]
     order = np.lexsort((costs, cells))
     groups = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
@@ -59,7 +59,7 @@ class TrialAndError(BaseStrategy):
             costs = np.where(trials.fell & (np.isnan(trials.costs)), np.maximum(costs, 1.0), costs)
             kernel = MaternKernel(nu=2.5, **log_lengths()).double()
             kernel.lengthscale = LENGTH
-            model = DenseGp(kernel, torch.as_tensor(duty[placed]), (costs - prior)[placed], noise=NOISE)
+            model = PaperGp(kernel, torch.as_tensor(duty[placed]), (costs - prior)[placed], fitted=False, noise=NOISE)
             bound = UpperConfidenceBound(model, beta=KAPPA**2, maximize=False)
             scores = scores + bound(torch.as_tensor(self._duty).unsqueeze(-2)).numpy()
         scores = scores - 1e6 * ~context.inside(self._points)

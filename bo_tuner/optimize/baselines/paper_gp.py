@@ -1,7 +1,4 @@
-"""An exact BoTorch model over any GPyTorch kernel, by dense Cholesky.
-
-With a few dozen trials and thousands of candidates, `SingleTaskGP` spends its time on lazy tensors and batch copies.
-"""
+"""The papers' model: one Gaussian process over successes and falls alike, for BoTorch's acquisition functions."""
 
 import math
 from typing import Any, NamedTuple
@@ -11,13 +8,15 @@ import torch
 from botorch.acquisition import LogExpectedImprovement
 from botorch.models.model import Model
 from gpytorch.constraints import Positive
-from gpytorch.kernels import Kernel
+from gpytorch.kernels import Kernel, ScaleKernel
 from scipy.optimize import Bounds
 from torch import Tensor
 
 from bo_tuner.core import Array, Prediction
 from bo_tuner.optimize.acquisition_search import mutate
+from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.gp.hyperparameters import Loss, fit
+from bo_tuner.optimize.history import History
 from bo_tuner.optimize.proposal_context import ProposalContext
 
 EVALUATIONS = 20
@@ -26,6 +25,7 @@ Z_90 = 1.645
 LENGTH_BOUNDS = (math.log(0.02), math.log(50.0))
 VARIANCE_BOUNDS = (math.log(1e-2), math.log(1e3))
 NOISE_BOUNDS = (math.log(1e-7), math.log(2.0))
+RANDOM_STARTS, NEARBY_STARTS = 512, 128
 
 
 class Marginals(NamedTuple):
@@ -37,114 +37,70 @@ class Marginals(NamedTuple):
 
 def log_lengths() -> dict[str, Any]:
     """Options for a kernel whose raw length scales are logarithms, and so start at length 1."""
-    return {"lengthscale_constraint": Positive(transform=torch.exp, inv_transform=torch.log)}
+    return {"lengthscale_constraint": _logarithmic()}
 
 
-class DenseGp(Model):
+def _logarithmic() -> Positive:
+    return Positive(transform=torch.exp, inv_transform=torch.log)
+
+
+class PaperGp(Model):
     """Starts as in Rai's appendix: mean 0, signal variance 1, noise deviation 0.1, and the kernel as it is given.
 
-    The kernel has variance 1 and `log_lengths()`.
+    The kernel has variance 1 and `log_lengths()`. With `fitted`, all are set by maximum marginal likelihood, on
+    standardised costs, which changes the start but not the optimum.
     """
 
     num_outputs = 1
 
-    def __init__(self, kernel: Kernel, inputs: Tensor, costs: Array, noise: float = 0.01) -> None:
+    def __init__(self, kernel: Kernel, inputs: Tensor, costs: Array, fitted: bool, noise: float = 0.01) -> None:
         super().__init__()
-        self.kernel, self.inputs, self.costs = kernel.double(), inputs, torch.as_tensor(costs)
-        self.offset, self.scale, self.mean, self.variance, self.noise = 0.0, 1.0, 0.0, 1.0, noise
-        self.fitted = False
-        self._condition()
-
-    def fit(self) -> None:
-        """Maximum marginal likelihood, on standardised costs, which changes the start but not the optimum."""
-        self.offset, self.scale = float(self.costs.mean()), float(self.costs.std(correction=0))
-        self.scale = self.scale or abs(self.offset) or 1.0
-        lengths = self.kernel.raw_lengthscale.detach().numpy().ravel()
-        limits = np.array([(-10.0, 10.0), VARIANCE_BOUNDS, NOISE_BOUNDS, *[LENGTH_BOUNDS] * len(lengths)])
-        start = np.concatenate([[0.0, 0.0, math.log(self.noise)], lengths])
-        self._set(fit(self.loss, len(self.costs), start, Bounds(*limits.T), EVALUATIONS))
-        self.fitted = True
-        self._condition()
-
-    def loss(self, count: int) -> Loss:
-        """The negative log marginal likelihood per trial of: mean, log variance, log noise, log length scales."""
-        inputs, targets = self.inputs[:count], ((self.costs - self.offset) / self.scale)[:count]
-
-        def evaluate(values: Array) -> tuple[float, Array]:
-            self._set(values)
-            with torch.enable_grad():
-                gram = self.variance * self.kernel.forward(inputs, inputs)
-            factor = torch.linalg.cholesky(gram.detach() + self.noise * torch.eye(count, dtype=gram.dtype))
-            precision, residual = torch.cholesky_inverse(factor), targets - self.mean
-            weights = precision @ residual
-            slope = (precision - torch.outer(weights, weights)) / 2
-            by_length = torch.autograd.grad(gram, self.kernel.raw_lengthscale, slope)[0].ravel()
-            scalars = torch.stack([-weights.sum(), (slope * gram.detach()).sum(), self.noise * slope.trace()])
-            value = residual @ weights / 2 + factor.diagonal().log().sum()
-            return float(value) / count, torch.cat([scalars, by_length]).numpy() / count
-
-        return evaluate
+        self._inputs, self.costs, self.fitted = inputs, costs, fitted
+        self.offset = float(costs.mean()) if fitted else 0.0
+        self.scale = (float(costs.std()) or abs(self.offset) or 1.0) if fitted else 1.0
+        self._kernel = ScaleKernel(kernel, outputscale_constraint=_logarithmic()).double().requires_grad_(False)
+        self._mean, self._log_noise = (torch.tensor(value, dtype=torch.float64) for value in (0.0, math.log(noise)))
+        if fitted:
+            limits = [(-10.0, 10.0), VARIANCE_BOUNDS, NOISE_BOUNDS, *[LENGTH_BOUNDS] * kernel.raw_lengthscale.numel()]
+            parameters = [self._mean, self._kernel.raw_outputscale, self._log_noise, kernel.raw_lengthscale]
+            fit(parameters, self._loss_of_first, len(costs), Bounds(*np.transpose(limits)), EVALUATIONS, prior=False)
+        self.process = self._conditioned(len(costs))
+        self.variance, self.noise = self._kernel.outputscale.item(), self._log_noise.exp().item()
 
     def expect(self, inputs: Tensor) -> None:
         """Take it that open trials will come out as predicted, but no better than the best so far."""
         if len(inputs):
-            expected = self.posterior(inputs).mean.ravel().clamp(min=self.costs.min())
-            self.inputs, self.costs = torch.cat([self.inputs, inputs]), torch.cat([self.costs, expected])
-            self._condition()
+            least = (self.costs.min() - self.offset) / self.scale - self._mean.item()
+            expected = np.maximum(self.process.predict(inputs)[0], least)
+            self.process = self.process.given(inputs, expected, np.full(len(inputs), self.noise))
 
     def posterior(self, X: Tensor, *_: Any, **__: Any) -> Marginals:
-        with torch.no_grad():
-            cross = self.kernel.forward(X.reshape(-1, X.shape[-1]), self.inputs)
-        whitened = cross @ (self.variance * self._whitener.T)
-        mean = self.offset + self.scale * (self.mean + whitened @ self._whitened)
-        variance = self.scale**2 * (self.variance - whitened.square().sum(-1)).clamp(min=1e-12)
-        return Marginals(mean.reshape(*X.shape[:-1], 1), variance.reshape(*X.shape[:-1], 1))
+        mean, variance = self.process.predict(X.reshape(-1, X.shape[-1]))
+        moments = (self.offset + self.scale * (self._mean.item() + mean), self.scale**2 * variance)
+        return Marginals(*(torch.as_tensor(moment).reshape(*X.shape[:-1], 1) for moment in moments))
 
-    def left_out(self) -> Array:
-        """Each cost as predicted from all the others."""
-        errors = self._whitener.T @ self._whitened / self._whitener.square().sum(0)
-        return np.asarray(self.costs - self.scale * errors)
+    def log_expected_improvement(self, inputs: Tensor, best: float | Array) -> Array:
+        """The logarithm has the same maximum, and does not round to zero. `best` may differ by candidate."""
+        threshold = torch.as_tensor(best, dtype=torch.float64).reshape(-1, 1)
+        return np.asarray(LogExpectedImprovement(self, threshold, maximize=False)(inputs.unsqueeze(-2)))
 
     def prediction(self, inputs: Tensor, prior_mean: float = 0.0) -> Prediction | None:
-        """None before the fit, when the model's scale has nothing to do with the costs."""
-        if not self.fitted:
-            return None
+        """Of one point. None without a fit, when the model's scale has nothing to do with the costs."""
         mean, variance = (float(value) for value in self.posterior(inputs))
-        width = Z_90 * math.sqrt(variance + self.scale**2 * self.noise)
-        return Prediction(prior_mean + mean, prior_mean + mean - width, prior_mean + mean + width)
+        cost, width = prior_mean + mean, Z_90 * math.sqrt(variance + self.scale**2 * self.noise)
+        return Prediction(cost, cost - width, cost + width) if self.fitted else None
 
-    def _set(self, values: Array) -> None:
-        self.mean, self.variance, self.noise = float(values[0]), math.exp(values[1]), math.exp(values[2])
-        self.kernel.raw_lengthscale.data = torch.tensor(values[None, 3:])
+    def _conditioned(self, count: int) -> GaussianProcess:
+        targets = torch.as_tensor((self.costs[:count] - self.offset) / self.scale) - self._mean
+        return GaussianProcess(self._kernel, self._inputs[:count], targets, self._log_noise.exp().expand(count))
 
-    @torch.no_grad()
-    def _condition(self) -> None:
-        identity = torch.eye(len(self.costs), dtype=torch.float64)
-        gram = self.variance * self.kernel.forward(self.inputs, self.inputs) + self.noise * identity
-        factor, failed = torch.linalg.cholesky_ex(gram)
-        if failed:
-            factor = torch.linalg.cholesky(gram + 1e-3 * self.variance * identity)
-        self._whitener = torch.linalg.solve_triangular(factor, identity, upper=False)
-        self._whitened = self._whitener @ ((self.costs - self.offset) / self.scale - self.mean)
+    def _loss_of_first(self, count: int) -> Loss:
+        return lambda: self._conditioned(count).negative_log_evidence() / count
 
 
-RANDOM_STARTS = 512
-NEARBY_STARTS = 128
-
-
-def paper_model(kernel: Kernel, inputs: Tensor, costs: Array, succeeded: bool) -> DenseGp:
-    """The hyperparameters are learnt only once something has walked."""
-    model = DenseGp(kernel, inputs, costs)
-    if succeeded and len(costs) > 1:
-        model.fit()
-    return model
-
-
-def expected_improvement(model: DenseGp, inputs: Tensor, best: float | Array) -> Array:
-    """Its logarithm, which has the same maximum and does not round to zero. `best` may differ by candidate."""
-    threshold = torch.as_tensor(best, dtype=torch.float64).reshape(-1, 1)
-    acquisition = LogExpectedImprovement(model, threshold, maximize=False)
-    return np.asarray(acquisition(inputs.unsqueeze(-2)))
+def is_time_to_fit(trials: History) -> bool:
+    """Rai's hyperparameters are learnt only once something has succeeded."""
+    return len(trials) > 1 and not trials.fell.all()
 
 
 def starts(context: ProposalContext) -> Array:

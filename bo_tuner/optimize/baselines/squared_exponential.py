@@ -7,7 +7,7 @@ from torch import Tensor
 
 from bo_tuner.core import Array
 from bo_tuner.optimize.acquisition_search import search
-from bo_tuner.optimize.baselines.paper_gp import expected_improvement, log_lengths, paper_model, starts
+from bo_tuner.optimize.baselines.paper_gp import PaperGp, is_time_to_fit, log_lengths, starts
 from bo_tuner.optimize.coordinates import UNIT_VARIANCE, coordinates
 from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Proposal
@@ -20,11 +20,11 @@ class SquaredExponential(BaseStrategy):
             return Proposal(context.choose(context.random_points(1)))
         inputs, costs = self.embed(trials.points), trials.penalised
         kernel = RBFKernel(ard_num_dims=inputs.shape[1], **log_lengths())
-        model = paper_model(kernel, inputs, costs - self.prior_mean(trials.points), not trials.fell.all())
+        model = PaperGp(kernel, inputs, costs - self.prior_mean(trials.points), is_time_to_fit(trials))
         model.expect(self.embed(context.pending))
 
         def score(points: Array) -> Array:
-            return expected_improvement(model, self.embed(points), costs.min() - self.prior_mean(points))
+            return model.log_expected_improvement(self.embed(points), costs.min() - self.prior_mean(points))
 
         if model.fitted:
             point = context.choose(*search(score, context, self.starts(context), climb=False))

@@ -1,117 +1,80 @@
-"""Sums of Matern and linear kernels over the columns of one input array, with hand-derived gradients.
+"""GPyTorch kernels whose raw parameters are standard normal a priori, so that zeros give each prior's median.
 
-On a few dozen trials GPyTorch spends its time on bookkeeping, not arithmetic. Tests hold these to its results.
-Each hyperparameter is a standard normal variable a priori, so zeros give the prior's median.
+At our sizes the time goes to the number of tensor operations. GPyTorch's own `MaternKernel`, `LinearKernel`,
+`ScaleKernel` and `AdditiveKernel` take several times as many, so these stand in for them, and tests hold them equal.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-
-from bo_tuner.core import Array
-
-# From the derivative of a loss by each entry of the Gram matrix, to its derivative by the hyperparameters.
-Backward = Callable[[Array], Array]
+import torch
+from gpytorch.kernels import Kernel
+from torch import Tensor
 
 
 class LogNormal(NamedTuple):
-    median: float
-    spread: float = 0.0  # of the logarithm
+    """A positive hyperparameter's prior. With no spread it is fixed."""
 
-    def at(self, standard: float) -> float:
-        return float(self.median * np.exp(self.spread * standard))
-
-
-@dataclass(frozen=True)
-class Linear:
-    """Random weights on some columns. Its hyperparameter is their variance."""
-
-    columns: slice
-    variance: LogNormal
-    size = 1
-
-    def between(self, values: Array, left: Array, right: Array) -> Array:
-        return left[:, self.columns] @ (self.variance.at(values[0]) * right[:, self.columns]).T
-
-    def diagonal(self, values: Array, inputs: Array) -> Array:
-        return self.variance.at(values[0]) * _squares(inputs[:, self.columns])
-
-    def gram(self, values: Array, inputs: Array) -> tuple[Array, Backward]:
-        matrix = self.between(values, inputs, inputs)
-        return matrix, lambda slope: np.array([self.variance.spread * np.vdot(slope, matrix)])
+    median: Any  # a number; or an array: a length for each column, or a fixed variance for each process of a batch
+    spread: float = 0.0  # the standard deviation of its logarithm
 
 
-@dataclass(frozen=True)
-class Matern:
-    """Matern 5/2. Its hyperparameters: the variance, a shared length scale, and each column's departure from it."""
+class Positives(torch.nn.Module):
+    """Called, it gives medians * exp(spreads @ raw), where `spreads` is (values, raw parameters)."""
 
-    columns: slice
-    variance: LogNormal
-    length: LogNormal
-    departure: float = 0.0  # the spread of the logarithm
-    relevance: Array | float = 1.0  # known beforehand; it divides the length scales
+    def __init__(self, medians: Any, spreads: Any) -> None:
+        super().__init__()
+        self._medians, self._spreads = (torch.tensor(np.array(given, float)) for given in (medians, spreads))
+        self._logs, self._is_fixed = self._medians.log(), not np.any(spreads)
+        if not self._is_fixed:
+            self.raw = torch.nn.Parameter(self._spreads.new_zeros(self._spreads.shape[1]), requires_grad=False)
 
-    @property
-    def size(self) -> int:
-        return 2 + int(self.columns.stop - self.columns.start)
-
-    def lengths(self, values: Array) -> Array:
-        return np.asarray(self.length.at(values[1]) * np.exp(self.departure * values[2:]) / self.relevance)
-
-    def between(self, values: Array, left: Array, right: Array) -> Array:
-        scale = np.sqrt(5.0) / self.lengths(values)
-        r = _distances(left[:, self.columns] * scale, right[:, self.columns] * scale)
-        variance = self.variance.at(values[0])
-        return np.asarray(((variance / 3 * r + variance) * r + variance) * np.exp(-r))
-
-    def diagonal(self, values: Array, inputs: Array) -> Array:
-        return np.full(len(inputs), self.variance.at(values[0]))
-
-    def gram(self, values: Array, inputs: Array) -> tuple[Array, Backward]:
-        z = inputs[:, self.columns] * (np.sqrt(5.0) / self.lengths(values))
-        r = _distances(z, z)
-        decay = self.variance.at(values[0]) * np.exp(-r)
-        near = (1 + r) * decay
-        matrix = near + r * r * decay / 3
-
-        def backward(slope: Array) -> Array:
-            weights = slope * near
-            by_length = 2 / 3 * (weights.sum(axis=1) @ (z * z) - np.einsum("ij,ij->j", z, weights @ z))
-            shared = [self.variance.spread * np.vdot(slope, matrix), self.length.spread * by_length.sum()]
-            return np.concatenate([shared, self.departure * by_length])
-
-        return matrix, backward
+    def __call__(self) -> Tensor:
+        return self._medians if self._is_fixed else torch.addmv(self._logs, self._spreads, self.raw).exp()
 
 
-class Covariance:
-    def __init__(self, terms: Sequence[Linear | Matern]) -> None:
-        ends = np.cumsum([term.size for term in terms])
-        self.size = int(ends[-1])
-        self.parts = [(term, slice(end - term.size, end)) for term, end in zip(terms, ends, strict=True)]
+class Matern(Kernel):
+    """Matern 5/2 on some columns. Their length scales share one factor, and each has its own `departure` from it."""
 
-    def between(self, values: Array, left: Array, right: Array) -> Array:
-        total = np.zeros((len(left), len(right)))
-        for term, own in self.parts:
-            total += term.between(values[own], left, right)
-        return total
+    def __init__(self, columns: slice, variance: LogNormal, length: LogNormal, departure: float = 0.0) -> None:
+        super().__init__()
+        self._columns, width = columns, columns.stop - columns.start
+        self.variance = Positives(np.array(variance.median)[..., None], [[variance.spread]])
+        spreads = np.column_stack([np.full(width, length.spread), departure * np.eye(width)])
+        self.rates = Positives(np.sqrt(5) / length.median * np.ones(width), -spreads)  # sqrt(5) / length
 
-    def diagonal(self, values: Array, inputs: Array) -> Array:
-        return np.asarray(sum(term.diagonal(values[own], inputs) for term, own in self.parts))
-
-    def gram(self, values: Array, inputs: Array) -> tuple[Array, Backward]:
-        grams = [term.gram(values[own], inputs) for term, own in self.parts]
-        total = np.asarray(sum(matrix for matrix, _ in grams))
-        return total, lambda slope: np.concatenate([backward(slope) for _, backward in grams])
-
-
-def _squares(rows: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", rows, rows))
+    def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: Any) -> Tensor:
+        variance = self.variance()
+        if diag:
+            return variance.expand(*variance.shape[:-1], len(x1))
+        rates = self.rates()
+        scaled = x1[:, self._columns] * rates
+        r = torch.cdist(scaled, scaled if x2 is x1 else x2[:, self._columns] * rates)
+        return variance.unsqueeze(-1) * (torch.addcmul(r + 1, r, r, value=1 / 3) * (-r).exp())
 
 
-def _distances(left: Array, right: Array) -> Array:
-    squares = left @ (-2 * right).T
-    squares += _squares(left)[:, None]
-    squares += _squares(right)
-    return np.asarray(np.sqrt(np.maximum(squares, 0.0, out=squares), out=squares))
+class Linear(Kernel):
+    """Random weights on groups of columns, with a variance for each group. Inputs have `width` columns in all."""
+
+    def __init__(self, width: int, groups: Sequence[tuple[slice, LogNormal]]) -> None:
+        super().__init__()
+        medians, spreads = np.zeros((*np.shape(groups[0][1].median), width)), np.zeros((width, len(groups)))
+        for index, (columns, variance) in enumerate(groups):
+            medians[..., columns], spreads[columns, index] = np.array(variance.median)[..., None], variance.spread
+        self.variances = Positives(medians, spreads)
+
+    def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: Any) -> Tensor:
+        return self.variances() @ (x1 * x2).T if diag else (x1 * self.variances().unsqueeze(-2)) @ x2.T
+
+
+class KernelSum(Kernel):
+    """The sum of kernels, as one dense matrix."""
+
+    def __init__(self, *kernels: Kernel) -> None:
+        super().__init__()
+        self.kernels = torch.nn.ModuleList(kernels)
+
+    def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: Any) -> Tensor:
+        first, *others = (kernel.forward(x1, x2, diag=diag) for kernel in self.kernels)
+        return sum(others, first)

@@ -1,6 +1,6 @@
 """What the trials alone say of the parameters: the recommendation, predictions anywhere, and importance.
 
-It needs neither the simulation table nor torch, so it works on any study's folder.
+It needs no simulation table, so it works on any study's folder.
 """
 
 from collections.abc import Sequence
@@ -21,12 +21,14 @@ CLEAR_LEAD = 0.5  # deviations by which the model's choice must beat the lowest 
 EXPLAINED_DEVIATIONS = 2.0
 FALL_WEIGHT = 2.0  # what a certain fall weighs, in deviations of the warped costs
 TOLERATED_FALL_CHANCE = 0.25
-FEWEST_WALKS_TO_TELL_LUCK = 8  # unless a point was repeated
+FEWEST_SUCCESSES_TO_TELL_NOISE = 8  # unless a point was repeated
 IMPORTANCE_SAMPLES = 256
 
 
 @dataclass(frozen=True)
 class Recommendation:
+    """The trial to keep."""
+
     index: int  # in the history
     cost: float  # the model's estimate for that point, with its 90% interval
     cost_low: float
@@ -34,7 +36,7 @@ class Recommendation:
 
 
 class Predictions(NamedTuple):
-    """The costs hold if the robot walks, and are NaN until it has. The interval is the 90% one, without noise."""
+    """The costs hold if the robot succeeds, and are NaN until it has. The interval is the 90% one, without noise."""
 
     cost: Array
     cost_low: Array
@@ -43,6 +45,8 @@ class Predictions(NamedTuple):
 
 
 class Surrogate:
+    """The cost model and the fall model, fitted to a study's trials."""
+
     def __init__(self, space: SearchSpace, history: Sequence[Observation], objective: Objective = Objective()) -> None:
         self._space, self._inputs, self._all = space, ModelInputs(space), History.of(space, history, objective)
         trials = self._all.modelled
@@ -72,13 +76,13 @@ class Surrogate:
         return np.asarray(effects / effects.sum()) if effects.sum() > 1e-9 else np.full(width, 1 / width)
 
     def recommendation(self) -> Recommendation | None:
-        """The walk with the lowest cost, unless the model has clear reason to think that it was luck."""
+        """The success with the lowest cost, unless the model has clear reason to think that it was noise."""
         if self._costs is None:
             return None
         successes = np.flatnonzero(~self._all.fell)
         with one_thread():
             rows = self._inputs(self._all.points[successes])
-            mean, deviation = self._costs.at(rows)
+            mean, deviation = self._costs.predict(rows)
             measured, risk = self._costs.warp.of(self._all.costs[successes]), np.zeros(len(successes))
             if self._all.fell.any():
                 risk = FALL_WEIGHT * np.maximum(1 - self._falls.success_chance(rows) - TOLERATED_FALL_CHANCE, 0.0)
@@ -87,22 +91,22 @@ class Surrogate:
             expected = np.where(unexplained, measured, mean) + risk
             best = int(np.argmin(expected))
             lowest = int(np.lexsort((self._all.costs[successes], measured + risk))[0])
-            if not self._can_tell_luck():
+            if not self._can_tell_noise():
                 best = int(self._all.successes.order[0])
             elif expected[lowest] - expected[best] < CLEAR_LEAD * deviation[best]:
                 best = lowest
             cost, low, high = (float(values[0]) for values in self._costs.interval(rows[[best]], noisy=False))
         return Recommendation(int(successes[best]), cost, low, high)
 
-    def _can_tell_luck(self) -> bool:
+    def _can_tell_noise(self) -> bool:
         repeated = len(np.unique(self._all.points, axis=0)) < len(self._all)
-        return repeated or len(self._all.successes) >= FEWEST_WALKS_TO_TELL_LUCK
+        return repeated or len(self._all.successes) >= FEWEST_SUCCESSES_TO_TELL_NOISE
 
     def _responses(self, points: Array) -> Array:
         rows = self._inputs(points)
         responses = np.zeros((2, len(points)))
         if self._costs:
-            responses[0] = self._costs.at(rows)[0]
+            responses[0] = self._costs.predict(rows)[0]
         if self._all.fell.any():
             responses[1] = FALL_WEIGHT * self._falls.success_chance(rows)
         return responses
@@ -111,7 +115,7 @@ class Surrogate:
 def recommend(
     space: SearchSpace, history: Sequence[Observation], objective: Objective = Objective()
 ) -> Recommendation | None:
-    """Never a fall, and None while nothing has walked."""
+    """Never a fall, and None while nothing has succeeded."""
     if all(trial.fell for trial in history):
         return None
     return Surrogate(space, history, objective).recommendation()
