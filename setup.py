@@ -17,7 +17,7 @@ data_files = [
 ]
 # colcon puts scripts in lib/bo_tuner, for `ros2 run`. pip puts them on PATH, where these names do not belong.
 if os.environ.get("COLCON"):
-    scripts += [f"{node} = bo_tuner.ros.nodes.{node}:main" for node in NODES]
+    scripts += [f"{node} = bo_tuner.ros.__main__:main" for node in NODES]
     data_files.append(("bin", ["resource/bo-tuner"]))
 
 setup(
@@ -33,8 +33,8 @@ setup(
     install_requires=[
         "aiohttp>=3.9",
         "botorch>=0.15",
+        "charset-normalizer>=3.3",
         "cma>=4",
-        "filelock>=3.13",
         "gpytorch>=1.14",
         "jinja2>=3.1",
         "joblib>=1.4",

@@ -11,14 +11,16 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from bo_tuner.bench.catalogue import load_benchmark
 from bo_tuner.bench.intervals import geometric_mean, mean, proportion, quantile
-from bo_tuner.bench.results import ResultFolder
+from bo_tuner.bench.results import ResultFile
 from bo_tuner.bench.runs import Run
 from bo_tuner.bench.summary import markdown_table, mean_falls, show
 
 TRIALS = 20
 FEWEST_RIVAL_RUNS = 8
 BINS = (0.0, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1.001)
+BENCHMARKS = ("atrias_5d", "atrias_9d", "atrias_vnmc", "biped_nmc", "plants", "plants_alone")
 GROUPS = {"bipeds": ("atrias", "biped"), "small plants": ("cartpole", "quadrotor", "arm", "car")}
 
 
@@ -55,7 +57,7 @@ def row(task: str, methods: Mapping[str, Sequence[Run]]) -> list[str]:
         *cells,
         f"`{best}` ({len(costs)} runs; {len(rivals)} rival{'s' * (len(rivals) > 1)})",
         mean_falls([run for _, run in paired(best)]),
-        f"{show(geometric_mean(ratios), '.2f')}, {len(ratios)} pairs" if ratios else "no pair walked",
+        f"{show(geometric_mean(ratios), '.2f')}, {len(ratios)} pairs" if ratios else "no pair succeeded",
     ]
 
 
@@ -67,7 +69,7 @@ def delays(results: Mapping[str, Mapping[str, Sequence[Run]]]) -> str:
             pairs = np.minimum([(misled[seed], alone[seed]) for seed in misled if seed in alone], TRIALS + 1)
             figures = [show(mean(values), ".1f") for values in (*pairs.T, pairs[:, 0] - pairs[:, 1])]
             rows.append([plant, str(len(pairs)), *figures])
-    return markdown_table(["Plant", "Runs", "First walk, misled", "With no simulator", "Delay"], rows)
+    return markdown_table(["Plant", "Runs", "First success, misled", "With no simulator", "Delay"], rows)
 
 
 def calibration(results: Mapping[str, Mapping[str, Sequence[Run]]], path: Path) -> str:
@@ -95,15 +97,20 @@ def calibration(results: Mapping[str, Mapping[str, Sequence[Run]]], path: Path) 
 
 
 def main(folder: str = "benchmarks/results", plot: str = "docs/images/fall_calibration.png") -> None:
-    stored, prefixes = ResultFolder(Path(folder)), sum(GROUPS.values(), ())
-    tasks = sorted(path.parent.name for path in stored.path.glob("*/auto.jsonl"))
-    results = {
-        task: {method: stored.read(task, method) for method in stored.methods(task)}
-        for task in tasks
-        if task.startswith(prefixes)
-    }
-    header = ["Task", "Runs", "90% walk by", "Falls", "Rival with the best cost", "Its falls", "Cost over the rival's"]
-    table = markdown_table(header, [row(task, methods) for task, methods in results.items()])
+    results = {}
+    for name in BENCHMARKS:
+        file = ResultFile(Path(folder), name)
+        results |= {task.name: runs for task in load_benchmark(name, []).tasks if (runs := file.read(task.name))}
+    header = [
+        "Task",
+        "Runs",
+        "90% succeed by",
+        "Falls",
+        "Rival with the best cost",
+        "Its falls",
+        "Cost over the rival's",
+    ]
+    table = markdown_table(header, [row(task, methods) for task, methods in sorted(results.items())])
     print(table, delays(results), calibration(results, Path(plot)), sep="\n\n")
 
 

@@ -18,9 +18,9 @@ from bo_tuner.bench.methods import make_method
 from bo_tuner.bench.summary import markdown_table
 from bo_tuner.config import DUTY_FACTORS, GAIT_SCORE
 from bo_tuner.core import Outcome, SimulationTable
+from bo_tuner.optimize import Observation, Problem
 from bo_tuner.optimize.networks import trainer
 from bo_tuner.optimize.registry import STRATEGIES
-from bo_tuner.optimize.strategy import Observation, Problem
 from bo_tuner.system import cache_folder
 
 ROWS, PARAMETERS, SUMMARIES = 200_000, 50, 13

@@ -1,11 +1,11 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 import typer
 
 from bo_tuner.cli.app import app
-from bo_tuner.config.reference_page import reference_page
 from bo_tuner.study.preflight import check_runnable, load_study
 
 ROOT = Path(__file__).parents[1]
@@ -17,7 +17,9 @@ def blocks(page, language):
 
 
 def test_the_study_file_page_is_what_the_schema_gives():
-    assert (ROOT / "docs/study-file.md").read_text() == reference_page()
+    assert (ROOT / "docs/study-file.md").read_text() == runpy.run_path(ROOT / "docs/study_file_page.py")[
+        "reference_page"
+    ]()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -14,7 +14,7 @@ from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
 from bo_tuner.protocol import wire
-from bo_tuner.recording.bags.reader import find_bags
+from bo_tuner.recording.bags import find_bags
 from bo_tuner.ros.environment import private_domain
 from bo_tuner.ros.messages import diagnostic_array
 from bo_tuner.ros.runtime import LATCHED, ros_node

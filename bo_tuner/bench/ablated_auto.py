@@ -7,13 +7,11 @@ from unittest.mock import patch
 
 import numpy as np
 
+from bo_tuner.optimize import Problem, Proposal, ProposalContext
 from bo_tuner.optimize.auto.strategy import Auto
-from bo_tuner.optimize.gp import fall_model
-from bo_tuner.optimize.gp.cost_model import CostModel
+from bo_tuner.optimize.gp import CostModel, fall_model
 from bo_tuner.optimize.gp.covariance import LogNormal
 from bo_tuner.optimize.networks.emulator import Emulator
-from bo_tuner.optimize.proposal_context import ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
 
 _prior = Emulator.feasibility_prior
 

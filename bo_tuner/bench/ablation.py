@@ -55,7 +55,7 @@ def on_biped(overrides: Sequence[str]) -> Benchmark:
 
 
 def on_muscles(overrides: Sequence[str]) -> Benchmark:
-    """The parts that act after the first walk, on the 16-D and 50-D controllers."""
+    """The parts that act after the first success, on the 16-D and 50-D controllers."""
     short = ["optimizer.trials=20", *overrides]
     tasks = [*neuromuscular(short).tasks, *virtual_neuromuscular(short).tasks]
     return Benchmark(tasks, _variants("leaps", "locality"), runs=50, report=report)
@@ -97,10 +97,10 @@ def report(results: Results) -> str:
             ]
             if pairs:
                 rows.append([part, kind, str(len(pairs)), *_changes(pairs)])
-    header = ["Without", "Tasks", "Runs", "First walk", "Falls", "Cost", "Early cost"]
+    header = ["Without", "Tasks", "Runs", "First success", "Falls", "Cost", "Early cost"]
     legend = (
-        "Each figure is the change from the whole of auto, with its 95% interval: later first walks, more falls, and "
-        "the ratio of costs (on the functions, of errors) where both walked. The early cost is the best of the first "
+        "Each figure is the change from the whole of auto, with its 95% interval: later first successes, more falls, and "
+        "the ratio of costs (on the functions, of errors) where both succeeded. The early cost is the best of the first "
         f"{EARLY} trials."
     )
     return f"{markdown_table(header, rows)}\n\n{legend}"

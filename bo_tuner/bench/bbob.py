@@ -15,9 +15,9 @@ from bo_tuner.bench.runs import Run
 from bo_tuner.bench.summary import markdown_table, show
 from bo_tuner.bench.task import Task
 from bo_tuner.core import Outcome, SearchSpace
-from bo_tuner.optimize.strategy import Observation
+from bo_tuner.optimize import Observation
 from bo_tuner.simulation.simulator import TrialRunner
-from bo_tuner.system.source_hash import module_hash
+from bo_tuner.system import module_hash
 
 EVALUATIONS = 100
 FLOOR = 0.001  # the paper's table has three decimals
@@ -48,6 +48,8 @@ PAPER_CMA_ES = {
 
 
 class BbobTask(Task):
+    """One COCO function in one dimension, in its usual box or a shifted one."""
+
     fresh_trials = 0
 
     def __init__(self, number: int, dimensions: int, shifted: bool, trials: int, kind: str = "") -> None:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.task import Task
-from bo_tuner.config.limits import MAX_TRIALS
+from bo_tuner.config import MAX_TRIALS
 from bo_tuner.core import InputError
 
 
 @dataclass(frozen=True)
 class Benchmark:
+    """What `bo-tuner bench` runs unless its options say otherwise."""
+
     tasks: Sequence[Task]
     methods: Sequence[str]
     runs: int = 20

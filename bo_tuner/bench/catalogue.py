@@ -1,6 +1,6 @@
 """The shipped benchmarks by name. Listing them imports nothing."""
 
-import importlib
+import pkgutil
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,6 @@ BENCHMARKS = {
 
 def load_benchmark(name: str, overrides: Sequence[str]) -> "Benchmark":
     """A shipped benchmark, or else the study of that name."""
-    module, _, function = BENCHMARKS.get(name, ("study_task:of_study",))[0].partition(":")
-    maker = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    maker = pkgutil.resolve_name(f"{__package__}.{BENCHMARKS.get(name, ('study_task:of_study',))[0]}")
     benchmark: Benchmark = maker(overrides) if name in BENCHMARKS else maker(name, overrides)
     return benchmark

@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bo_tuner.bench.methods import make_method, method_digest, method_needs
-from bo_tuner.bench.results import ResultFolder, Results, current_commit
+from bo_tuner.bench.results import ResultFile, Results, current_commit
 from bo_tuner.bench.runs import Run, run_once
 from bo_tuner.bench.task import Task
 from bo_tuner.core import SimulationTable
-from bo_tuner.optimize.strategy import Problem
+from bo_tuner.optimize import Problem
 from bo_tuner.simulation.workers import Workers
-from bo_tuner.system import log, progress_bar
-from bo_tuner.system.source_hash import file_hash
+from bo_tuner.system import file_hash, log, progress_bar
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Every method on every task, once for each seed."""
+
     tasks: Sequence[Task]
     methods: Sequence[str]
     seeds: Sequence[int]
@@ -43,7 +44,7 @@ class _Entry(NamedTuple):
     digest: str
 
 
-def compare(comparison: Comparison, out: ResultFolder, jobs: int | None = None) -> Results:
+def compare(comparison: Comparison, out: ResultFile, jobs: int | None = None) -> Results:
     commit = current_commit()
     with tempfile.TemporaryDirectory(prefix="bo_tuner_bench_") as scratch, Workers(jobs=jobs) as workers:
         entries = list(_entries(comparison, Path(scratch)))
@@ -84,9 +85,9 @@ def _entries(comparison: Comparison, scratch: Path) -> Iterator[_Entry]:
             yield _Entry(task, method, table, hashlib.sha256(repr(parts).encode()).hexdigest()[:12])
 
 
-def _stored(entry: _Entry, comparison: Comparison, out: ResultFolder) -> dict[int, Run]:
-    """A whole run also serves where stopping at the first walk was asked for."""
-    runs = sorted(out.read(entry.task.name, entry.method), key=lambda run: not run.stopped_at_success)
+def _stored(entry: _Entry, comparison: Comparison, out: ResultFile) -> dict[int, Run]:
+    """A whole run also serves where stopping at the first success was asked for."""
+    runs = sorted(out.read(entry.task.name).get(entry.method, []), key=lambda run: not run.stopped_at_success)
     return {
         run.seed: run
         for run in runs

@@ -1,17 +1,14 @@
 """What can be compared: the product's strategies, and methods that exist only as yardsticks."""
 
-import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from bo_tuner.core import Array, InputError, suggest
-from bo_tuner.optimize import registry
+from bo_tuner.optimize import Observation, Problem, Proposal, Strategy, registry
 from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
-from bo_tuner.optimize.strategy import Observation, Problem, Proposal, Strategy
-from bo_tuner.system import load_plugin
-from bo_tuner.system.source_hash import module_hash
+from bo_tuner.system import load_plugin, module_hash
 
 CENTRE = "centre"
 # Of `auto`. `ablated_auto` has what replaces each, and loads torch.
@@ -20,14 +17,16 @@ PARTS = (
     *("progress", "warp", "trend", "outliers", "trust_region", "exploration"),
 )
 
-# Each is `module:class` in this package, which takes a Problem and is a Strategy. It is asked in order, so it may
-# keep state.
+# Each is asked in order, so it may keep state.
 YARDSTICKS = {
-    CENTRE: Entry("methods:Centre"),
-    "optuna": Entry("peers:Optuna", Needs("optional")),
-    "ax": Entry("peers:Ax", Needs("optional")),
-    "botorch": Entry("peers:StockBoTorch", Needs("optional")),
-    **{f"auto_no_{part}": Entry("ablated_auto:AblatedAuto", Needs("optional"), (("without", part),)) for part in PARTS},
+    CENTRE: Entry("bench.methods:Centre"),
+    "optuna": Entry("bench.peers:Optuna", Needs("optional")),
+    "ax": Entry("bench.peers:Ax", Needs("optional")),
+    "botorch": Entry("bench.peers:StockBoTorch", Needs("optional")),
+    **{
+        f"auto_no_{part}": Entry("bench.ablated_auto:AblatedAuto", Needs("optional"), (("without", part),))
+        for part in PARTS
+    },
 }
 
 
@@ -52,13 +51,7 @@ def method_needs(name: str) -> Needs:
 
 
 def make_method(name: str, problem: Problem, folder: Path) -> Strategy:
-    if name not in YARDSTICKS:
-        return registry.make_strategy(name, problem, folder)
-    module, _, maker = YARDSTICKS[name].maker.partition(":")
-    strategy: Strategy = getattr(importlib.import_module(f"{__package__}.{module}"), maker)(
-        problem, **dict(YARDSTICKS[name].options)
-    )
-    return strategy
+    return YARDSTICKS[name].make(problem) if name in YARDSTICKS else registry.make_strategy(name, problem, folder)
 
 
 def method_digest(name: str, folder: Path) -> str:
@@ -66,6 +59,6 @@ def method_digest(name: str, folder: Path) -> str:
     if ":" in name:
         load_plugin(name, folder, "--strategies")
         return module_hash(name.partition(":")[0])
-    package, entry = (__package__, YARDSTICKS[name]) if name in YARDSTICKS else (registry.__package__, STRATEGIES[name])
-    module = f"{package}.{entry.maker.partition(':')[0]}"
+    entry = (STRATEGIES | YARDSTICKS)[name]
+    module = f"bo_tuner.{entry.maker.partition(':')[0]}"
     return f"{'' if name == CENTRE else module_hash(module)} {entry.maker} {entry.options}"

@@ -20,9 +20,8 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 from scipy.stats import qmc
 
 from bo_tuner.core import Array, BoTunerError
+from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext
 from bo_tuner.optimize.baselines.designs import SimulatorRanking
-from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
 
 FIRST_TRIALS = 5
 
@@ -35,6 +34,8 @@ def _library(name: str) -> Any:
 
 
 class Peer(BaseStrategy):
+    """Its first trials are common to all peers, and `suggest` gives the rest."""
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         informed = problem.table is not None and problem.table.cost is not None
@@ -55,7 +56,7 @@ class Peer(BaseStrategy):
 
     @abstractmethod
     def suggest(self, points: Array, costs: Array) -> Array:
-        """All trials are passed each time, since the penalty of a fall without a cost follows the walks' costs."""
+        """All trials are passed each time, since the penalty of a fall without a cost follows the successes' costs."""
 
     def named(self, point: Array) -> dict[str, float]:
         return dict(zip(self.names, point.tolist(), strict=True))

@@ -40,14 +40,16 @@ def plot_task(name: str, results: Mapping[str, Sequence[Run]], path: Path) -> No
             **style,
         )
     cost_axes.set(ylabel="best cost so far, mean")
-    success_axes.set(ylabel="runs that have walked", ylim=(0, 1.02))
+    success_axes.set(ylabel="runs that have succeeded", ylim=(0, 1.02))
     success_axes.yaxis.set_major_formatter(PercentFormatter(1.0))
     for axes in (cost_axes, success_axes):
         axes.set(xlabel="trial")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(alpha=0.3)
     stopped = any(run.stopped_at_success for runs in methods.values() for run in runs)
-    figure.suptitle(f"{name}, with 95% intervals{'; a run that stopped at its first walk keeps that cost' * stopped}")
+    figure.suptitle(
+        f"{name}, with 95% intervals{'; a run that stopped at its first success keeps that cost' * stopped}"
+    )
     if methods:
         figure.legend(loc="outside right center", frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,7 +57,7 @@ def plot_task(name: str, results: Mapping[str, Sequence[Run]], path: Path) -> No
 
 
 def _best_so_far(run: Run) -> Array:
-    """Until the first walk, the best of the falls. From then on, the best of the walks."""
+    """Until the first success, the best of the falls. From then on, the best of the successes."""
     costs, fell = np.array(run.costs, dtype=float), np.array(run.fell)
     successes = np.fmin.accumulate(np.where(fell, np.nan, costs))
     best = np.where(np.isnan(successes), np.fmin.accumulate(costs), successes)

@@ -13,8 +13,8 @@ import numpy as np
 from bo_tuner.bench.methods import CENTRE, make_method
 from bo_tuner.bench.task import Task
 from bo_tuner.core import Array, Outcome, Ranking, SimulationTable
-from bo_tuner.optimize.gp.surrogate import recommend
-from bo_tuner.optimize.strategy import Observation, Problem
+from bo_tuner.optimize import Observation, Problem
+from bo_tuner.optimize.gp import recommend
 
 SHARE_OF_ROWS = 0.7  # as Rai et al. gave each run 35,000 of 50,000
 
@@ -37,7 +37,7 @@ class Run:
 
     @property
     def first_success(self) -> float:
-        """The trial's number, from 1; infinite if none walked."""
+        """The trial's number, from 1; infinite if none succeeded."""
         return self.fell.index(False) + 1 if False in self.fell else math.inf
 
     @property
@@ -48,7 +48,7 @@ class Run:
 
     @property
     def recommended_cost(self) -> float:
-        """The mean over the fresh trials that walked; infinite if none did."""
+        """The mean over the fresh trials that succeeded; infinite if none did."""
         successes = [cost for cost in self.fresh_costs if cost is not None]
         return sum(successes) / len(successes) if successes else math.inf
 

@@ -18,7 +18,7 @@ from bo_tuner.datasets.source import simulation_table
 from bo_tuner.simulation.simulator import TrialRunner, trial_runner
 from bo_tuner.study.preflight import load_study
 from bo_tuner.study.rehearsal import as_rehearsal
-from bo_tuner.system.source_hash import file_hash
+from bo_tuner.system import file_hash
 
 
 class StudyTask(Task):

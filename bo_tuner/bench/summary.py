@@ -9,10 +9,10 @@ from bo_tuner.bench.runs import Run
 
 REFERENCE = "se"
 LEGEND = (
-    "Brackets are 95% intervals over runs; ? marks a bound that needs more runs. First walk, best cost and "
-    "recommended cost are medians, and falls a mean. The gain is the mean of paired differences in the first walk, "
+    "Brackets are 95% intervals over runs; ? marks a bound that needs more runs. First success, best cost and "
+    "recommended cost are medians, and falls a mean. The gain is the mean of paired differences in the first success, "
     "where a run without one counts as its budget plus one. The recommendation is judged on fresh trials. "
-    "A dash: runs stopped at the first walk."
+    "A dash: runs stopped at the first success."
 )
 
 
@@ -22,9 +22,9 @@ def task_summary(name: str, results: Mapping[str, Sequence[Run]], paper: Mapping
     reference = REFERENCE if REFERENCE in methods else next(iter(methods), "")
     columns: dict[str, Callable[[Sequence[Run]], str]] = {
         "Runs": lambda runs: f"{len(runs)} x {runs[0].trials}",
-        "Walked": _succeeded,
-        "First walk": lambda runs: _first_success(runs, 0.5),
-        "90% walk by": lambda runs: _first_success(runs, 0.9),
+        "Succeeded": _succeeded,
+        "First success": lambda runs: _first_success(runs, 0.5),
+        "90% succeed by": lambda runs: _first_success(runs, 0.9),
         f"Gain on {reference}": lambda runs: _gain(runs, methods[reference]),
     }
     if any(_whole(runs) for runs in methods.values()):
@@ -97,4 +97,4 @@ def _centre(runs: Sequence[Run]) -> list[str]:
         return []
     costs = [run.best_cost for run in runs if math.isfinite(run.best_cost)]
     cost = f", at a median cost of {quantile(costs, 0.5).value:.3g}" if costs else ""
-    return [f"The box's centre walks on {len(costs)} of {len(runs)} plants{cost}."]
+    return [f"The box's centre succeeds on {len(costs)} of {len(runs)} plants{cost}."]

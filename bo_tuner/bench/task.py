@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bo_tuner.core import SearchSpace, SimulationTable
-from bo_tuner.optimize.strategy import Observation
+from bo_tuner.optimize import Observation
 from bo_tuner.simulation.simulator import TrialRunner
 
 

@@ -6,7 +6,7 @@ import typer
 
 from bo_tuner.cli import analysis, bench, check, records, robot_side, run, simulation
 from bo_tuner.core import BoTunerError
-from bo_tuner.core.errors import exit_code, missing_module
+from bo_tuner.core.errors import explain
 from bo_tuner.system.console import show_log, warn
 
 app = typer.Typer(
@@ -23,9 +23,7 @@ def main() -> None:
     show_log()
     try:
         app()
-    except (BoTunerError, OSError) as error:
-        warn(f"error: {error}")
-        sys.exit(exit_code(error))
-    except ModuleNotFoundError as error:
-        warn(f"error: {missing_module(error)}")
-        sys.exit(2)
+    except (BoTunerError, OSError, ModuleNotFoundError) as error:
+        message, code = explain(error)
+        warn(f"error: {message}")
+        sys.exit(code)

@@ -27,7 +27,7 @@ def bench(
     runs: Annotated[int | None, typer.Option(min=1, max=MOST_RUNS, help="Runs of each strategy.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="The first run's seed.")] = 0,
     stop_at_success: Annotated[
-        bool | None, typer.Option("--stop-at-walk/--whole-runs", help="End each run at its first walk, or not.")
+        bool | None, typer.Option("--stop-at-walk/--whole-runs", help="End each run at its first success, or not.")
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where runs and plots go. Stored runs resume.")] = Path(
         "bench_results"
@@ -39,7 +39,7 @@ def bench(
     strategy: Strategy = None,
     backend: Backend = None,
 ) -> None:
-    """Compare strategies over many runs: the first walk, the falls and the best cost, with 95% intervals."""
+    """Compare strategies over many runs: the first success, the falls and the best cost, with 95% intervals."""
     if listing:
         print("\n".join(f"{key:<20}{about}" for key, (_, about) in BENCHMARKS.items()))
         return
@@ -48,7 +48,7 @@ def bench(
     from bo_tuner.bench.comparison import Comparison, compare
     from bo_tuner.bench.methods import CENTRE, method_needs
     from bo_tuner.bench.report import report, stored_results
-    from bo_tuner.bench.results import ResultFolder
+    from bo_tuner.bench.results import ResultFile
 
     methods = _names(strategies or strategy)
     for method in methods:
@@ -61,9 +61,9 @@ def bench(
     benchmark = replace(benchmark, tasks=[known[task] for task in _names(tasks) or known])
     if stop_at_success is not None:
         benchmark = replace(benchmark, stop_at_success=stop_at_success)
-    folder = ResultFolder(out)
+    file = ResultFile(out, name if name in BENCHMARKS else benchmark.tasks[0].name)
     if stored:
-        results = stored_results(benchmark, folder, methods and [*methods, CENTRE])
+        results = stored_results(benchmark, file, methods and [*methods, CENTRE])
     else:
         comparison = Comparison(
             benchmark.tasks,
@@ -72,8 +72,8 @@ def bench(
             benchmark.stop_at_success,
             benchmark.folder,
         )
-        results = compare(comparison, folder, jobs)
-    print(report(benchmark, results, folder))
+        results = compare(comparison, file, jobs)
+    print(report(benchmark, results, file))
 
 
 def _names(listed: str | None) -> list[str]:

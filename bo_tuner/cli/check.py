@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from bo_tuner.cli.options import Namespace, takes_study
-from bo_tuner.config import StudyConfig
-from bo_tuner.config.node_parameters import NAMESPACE
+from bo_tuner.config import NAMESPACE, StudyConfig
 from bo_tuner.core import InputError
 from bo_tuner.system import log
 

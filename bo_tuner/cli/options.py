@@ -16,6 +16,8 @@ from bo_tuner.core import InputError
 
 
 class Format(StrEnum):
+    """How trials are printed."""
+
     table = "table"
     csv = "csv"
     json = "json"

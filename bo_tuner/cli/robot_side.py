@@ -3,8 +3,7 @@
 import typer
 
 from bo_tuner.cli.options import Namespace, takes_study
-from bo_tuner.config import StudyConfig
-from bo_tuner.config.node_parameters import NAMESPACE
+from bo_tuner.config import NAMESPACE, StudyConfig
 from bo_tuner.core import InputError
 from bo_tuner.ros.environment import require_ros
 from bo_tuner.system import log

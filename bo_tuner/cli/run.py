@@ -10,12 +10,9 @@ from typing import Annotated
 import typer
 
 from bo_tuner.cli.options import Folder, Namespace, Out, takes_study
-from bo_tuner.config import StudyConfig
-from bo_tuner.config.node_parameters import NAMESPACE
+from bo_tuner.config import NAMESPACE, StudyConfig
 from bo_tuner.core import InputError
-from bo_tuner.system import HeldFolder, lock, log
-from bo_tuner.system.lifetime import Lifetime
-from bo_tuner.system.output_relay import relayed_output
+from bo_tuner.system import HeldFolder, Lifetime, lock, log, relayed_output
 
 commands = typer.Typer()
 
@@ -45,14 +42,10 @@ def run(
 def rehearse(config: StudyConfig, out: Out) -> None:
     """Run the study on its simulated robot: one process, no ROS, full speed."""
     from bo_tuner.study import rehearsal
-    from bo_tuner.study.narrator import Narrator
     from bo_tuner.study.study import Study
 
     with Study.open(out, rehearsal.as_rehearsal(config)) as study:
-        narrator = Narrator(study)
-        for trial in rehearsal.rehearse(study):
-            narrator.proposed()
-            narrator.ended(trial)
+        rehearsal.rehearse(study)
     _summarise(out)
 
 
@@ -66,16 +59,13 @@ def confirm(
 ) -> None:
     """Run the best parameters a few more times, to see that they were not lucky."""
     from bo_tuner.study import rehearsal
-    from bo_tuner.study.narrator import Narrator
     from bo_tuner.study.study import Study
 
     with Study.open(folder) as study:
         log.info("Confirming the parameters of trial %d.", study.confirm(count).id)
         config = study.config
         if config.source.rehearsal:
-            narrator = Narrator(study)
-            for trial in rehearsal.rehearse(study):
-                narrator.ended(trial)
+            rehearsal.rehearse(study)
     if config.source.rehearsal:
         _summarise(folder)
     else:

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from bo_tuner.cli.options import takes_study
-from bo_tuner.config import StudyConfig
-from bo_tuner.config.limits import MAX_DATASET_ROWS
+from bo_tuner.config import MAX_DATASET_ROWS, StudyConfig
 from bo_tuner.system import log
 
 POINTS_AT_ONCE = 4096
@@ -48,22 +47,15 @@ def prepare(
     jobs: Jobs = None,
 ) -> None:
     """Simulate and train whatever the strategy needs, and cache it. It resumes where it was stopped."""
-    from bo_tuner.datasets.source import simulation_table
-    from bo_tuner.optimize.registry import check_strategy, make_strategy, needs
-    from bo_tuner.optimize.strategy import Problem
+    from bo_tuner.optimize import Problem
+    from bo_tuner.optimize.registry import make_strategy
+    from bo_tuner.study.preflight import table_for
 
-    settings = config.optimizer
-    wanted = needs(settings.strategy)
-    check_strategy(config, None)
-    if config.simulation is None or wanted.table == "no":
-        cause = (
-            "the study has no simulation" if config.simulation is None else f"{settings.strategy} uses no simulation"
-        )
+    settings, table = config.optimizer, table_for(config, scheduler, jobs)
+    if table is None:
+        cause = f"{settings.strategy} uses no simulation" if config.simulation else "the study has no simulation"
         print(f"Nothing to prepare: {cause}")
         return
-    table = simulation_table(config, full_length=wanted.full_length, scheduler=scheduler, jobs=jobs)
-    assert table
-    check_strategy(config, table)
     log.info("Preparing the strategy %s", settings.strategy)
     problem = Problem(config.space, table, settings.seed, settings.trials, settings.max_step)
     make_strategy(settings.strategy, problem, config.source.folder)

@@ -1,6 +1,9 @@
 """The study file, as a checked `StudyConfig`. `loader.load_config` reads one."""
 
-from bo_tuner.config.robot_section import DisturbSection
+from bo_tuner.config.limits import MAX_DATASET_ROWS, MAX_NOTE_CHARACTERS, MAX_TRIALS
+from bo_tuner.config.node_parameters import NAMESPACE, NodeValues, assign, assignments, users_nodes
+from bo_tuner.config.parameter_section import Place
+from bo_tuner.config.robot_section import DisturbSection, RobotSection
 from bo_tuner.config.scoring_section import (
     DUTY_FACTORS,
     GAIT_SCORE,
@@ -9,17 +12,5 @@ from bo_tuner.config.scoring_section import (
     ScoringSection,
     StepsSection,
 )
-from bo_tuner.config.step_section import Step
 from bo_tuner.config.study_file import StudyConfig
-
-__all__ = [
-    "DUTY_FACTORS",
-    "GAIT_SCORE",
-    "DisturbSection",
-    "FallSection",
-    "RmsError",
-    "ScoringSection",
-    "Step",
-    "StepsSection",
-    "StudyConfig",
-]
+from bo_tuner.config.trial_section import STEP_LISTS, Step, TrialSection

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bo_tuner.config.step_section import Step
-from bo_tuner.config.trial_section import STEP_LISTS, TrialSection
+from bo_tuner.config.trial_section import STEP_LISTS, Step, TrialSection
 
 if TYPE_CHECKING:
     from bo_tuner.config.study_file import StudyFile

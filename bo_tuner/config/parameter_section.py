@@ -27,6 +27,8 @@ class Place(NamedTuple):
 
 
 class ParameterSection(Section):
+    """Bounds, choices or a fixed value, and where it is set."""
+
     min: Number | None = None
     """The lower bound."""
     max: Number | None = None

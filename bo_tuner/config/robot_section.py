@@ -8,6 +8,8 @@ from bo_tuner.config.section import Number, Section
 
 
 class DisturbSection(Section):
+    """How the trials' plant differs from its model."""
+
     mass_scale: Number = Field(1.0, gt=0)
     """Multiplies every mass and inertia."""
     com_shift: Number = 0.0
@@ -21,6 +23,8 @@ class DisturbSection(Section):
 
 
 class RobotSection(Section):
+    """The robot that our controller drives."""
+
     model: str = "atrias"
     """`atrias`, `biped7`, or `module:object`."""
     policy: str | None = None

@@ -18,6 +18,8 @@ LONGEST_STEP = 2.0  # s
 
 
 class Segment(Section):
+    """A part of the profile in `trial.speed`."""
+
     speed: Number
     """The target speed, m/s."""
     steps: Count | None = Field(None, gt=0)
@@ -33,6 +35,8 @@ class Segment(Section):
 
 
 class SignalSection(Section):
+    """An entry of `trial.signals`."""
+
     topic: RosName
     """The topic that carries the signal."""
     field: str = "data"
@@ -44,6 +48,8 @@ class SignalSection(Section):
 
 
 class StepsSection(Section):
+    """How touchdowns are found in the signals."""
+
     contacts: list[str] = Field(min_length=1)
     """One signal per foot, high while the foot bears load."""
     threshold: Number = 0.5
@@ -55,6 +61,8 @@ class StepsSection(Section):
 
 
 class FallSection(Section):
+    """The limits outside which a trial is a fall."""
+
     min_height: Number | None = None
     """The robot has fallen when `height` is below this, m."""
     max_tilt: Number | None = Field(None, gt=0)
@@ -64,6 +72,8 @@ class FallSection(Section):
 
 
 class RmsError(Section):
+    """The form of `trial.cost` that compares two signals."""
+
     rms_error: tuple[str, str | Number]
     """The cost is the RMS difference between a signal and another signal or a number."""
 
@@ -83,6 +93,8 @@ Cost = Annotated[
 
 
 class ScoringSection(Section):
+    """As much of `trial` as measuring needs."""
+
     settle: Number = Field(0.0, ge=0, le=MAX_TRIAL_SECONDS)
     """Seconds at the start that do not enter the cost. A fall in them still counts."""
     duration: Number | None = Field(None, gt=0, le=MAX_TRIAL_SECONDS)

@@ -10,6 +10,8 @@ from bo_tuner.system import PLUGIN_PATTERN
 
 
 class SimulationSection(Section):
+    """One source of simulated rows, and how many."""
+
     dataset: str | None = None
     """A CSV or Parquet file of rows that you simulated."""
     function: str | None = Field(None, pattern=PLUGIN_PATTERN)

@@ -16,6 +16,8 @@ from bo_tuner.core import Dimension, InputError, Objective, SearchSpace, suggest
 
 
 class OptimizerSection(Section):
+    """The strategy, its budget and its seed."""
+
     strategy: str = "auto"
     """A strategy's name, or `module:object`."""
     trials: Count = Field(20, ge=1, le=MAX_TRIALS)
@@ -27,11 +29,15 @@ class OptimizerSection(Section):
 
 
 class ControllerSection(Section):
+    """Where the user's parameters are set."""
+
     node: RosName
     """Your controller's node, which has the parameters."""
 
 
 class HardwareSection(Section):
+    """The driver's topics and the form of its commands."""
+
     joint_states: RosName | None = None
     """The driver's state topic, if not `joint_states` in the study's namespace."""
     commands: RosName | None = None
@@ -45,6 +51,8 @@ class HardwareSection(Section):
 
 
 class RecordSection(Section):
+    """Whether and what to record."""
+
     enabled: bool = True
     """Record a bag of each trial."""
     topics: list[RosName] = []
@@ -52,6 +60,8 @@ class RecordSection(Section):
 
 
 class DashboardSection(Section):
+    """Whether and where to serve the page."""
+
     enabled: bool = True
     """Serve the operator's page."""
     host: str = "127.0.0.1"
@@ -61,6 +71,8 @@ class DashboardSection(Section):
 
 
 class StudyFile(Section):
+    """All that a user writes."""
+
     name: str | None = Field(None, coerce_numbers_to_str=True)
     """A title for the page and the report. Left out: the file's name."""
     parameters: dict[str, ParameterSection] = Field(max_length=MAX_PARAMETERS)

@@ -16,6 +16,8 @@ KeyPath = tuple[str | int, ...]
 
 @dataclass
 class Document:
+    """A file's data, and the line of each key."""
+
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
     blanks: list[KeyPath] = field(default_factory=list)  # keys with nothing after them

@@ -49,6 +49,8 @@ class Attachment(NamedTuple):
 
 
 class Anatomy(NamedTuple):
+    """A muscle's constants, in SI units."""
+
     max_force: float  # N
     top_speed: float  # optimal lengths per second
     optimal_length: float  # m

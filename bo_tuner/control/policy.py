@@ -30,6 +30,8 @@ class Body(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
+    """A control law. Its `torques`, in N m or N, have the shape (motors,)."""
+
     defaults: Mapping[str, float]
     """Its parameters, which are the fields of `gains`."""
     tick: Tick

@@ -1,32 +1,9 @@
 """The types that every other package speaks in."""
 
-from bo_tuner.core.errors import BoTunerError, InputError, suggest
+from bo_tuner.core.errors import BoTunerError, InputError, RigError, suggest
 from bo_tuner.core.objective import Objective, Ranking
 from bo_tuner.core.outcome import Fall, Outcome, Termination
 from bo_tuner.core.space import Dimension, SearchSpace
 from bo_tuner.core.table import SimulationTable
 from bo_tuner.core.trace import SECOND, Array, Indices, Mask, Signal, Trace
 from bo_tuner.core.trial import Parameters, Prediction, Trial
-
-__all__ = [
-    "SECOND",
-    "Array",
-    "BoTunerError",
-    "Dimension",
-    "Fall",
-    "Indices",
-    "InputError",
-    "Mask",
-    "Objective",
-    "Outcome",
-    "Parameters",
-    "Prediction",
-    "Ranking",
-    "SearchSpace",
-    "Signal",
-    "SimulationTable",
-    "Termination",
-    "Trace",
-    "Trial",
-    "suggest",
-]

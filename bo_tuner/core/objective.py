@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +19,9 @@ class Ranking:
 
     costs: Array  # (trials,); NaN for a fall without one
     fell: Mask
+
+    def __getitem__(self, which: slice | Indices | Mask) -> Self:
+        return type(self)(*(column[which] for column in vars(self).values()))
 
     @property
     def order(self) -> Indices:

@@ -66,6 +66,8 @@ class Dimension:
 
 @dataclass(frozen=True)
 class SearchSpace:
+    """The tuned parameters, in the order of a point's coordinates, and the fixed ones by name."""
+
     dimensions: tuple[Dimension, ...]
     fixed: Mapping[str, Any]
 
@@ -74,10 +76,11 @@ class SearchSpace:
 
     @property
     def names(self) -> list[str]:
+        """Of the tuned parameters."""
         return [dimension.name for dimension in self.dimensions]
 
     def decode(self, point: ArrayLike) -> Parameters:
-        """The tuned and the fixed parameters at a point of the unit cube."""
+        """The tuned and the fixed parameters at a point of the unit cube, of shape (dimensions,)."""
         coordinates = zip(self.dimensions, np.asarray(point, dtype=float), strict=True)
         return {d.name: d.value(float(d.from_unit(unit))) for d, unit in coordinates} | dict(self.fixed)
 

@@ -27,6 +27,8 @@ class Signal(NamedTuple):
 
 
 class MissingSignalError(InputError, KeyError):
+    """A trace was asked for a signal that it lacks."""
+
     __str__ = Exception.__str__  # KeyError's would put the message in quotes
 
 

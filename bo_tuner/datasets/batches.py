@@ -36,6 +36,8 @@ class Job:
 
 
 class Batch(NamedTuple):
+    """A worker's answer: its rows as a shard, and how long they took."""
+
     rows: Indices
     shard: bytes
     inputs: Dependencies

@@ -11,7 +11,7 @@ from typing import Any
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.simulation.simulator import prior_simulator
-from bo_tuner.system.source_hash import file_hash, library_version, module_hash
+from bo_tuner.system import file_hash, library_version, module_hash
 
 TRIAL_KEYS = {"settle", "duration", "speed", "steps", "fall"}
 ROW_MAKING_FILES = ("sobol_design.py", "batches.py", "../simulation/function.py", "thinned_trace.py")

@@ -18,6 +18,8 @@ _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 class Cell(NamedTuple):
+    """What a message about a cell quotes."""
+
     line: int
     text: str
 

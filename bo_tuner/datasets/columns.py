@@ -1,25 +1,15 @@
-"""What a dataset file and a simulator both yield, and how that becomes a `SimulationTable`."""
+"""Which columns of a dataset file or of a simulator's rows a study learns from."""
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from bo_tuner.config import DUTY_FACTORS, GAIT_SCORE, StudyConfig
-from bo_tuner.core import Array, InputError, Mask, SimulationTable, suggest
+from bo_tuner.core import Array, InputError, SimulationTable, suggest
 from bo_tuner.system import cache_folder
 
 GAIT_FEATURES = (GAIT_SCORE, *DUTY_FACTORS)
-
-
-class Columns(NamedTuple):
-    """A feature or the cost is NaN only in a row that fell."""
-
-    points: Array
-    features: dict[str, Array]
-    cost: Array | None
-    fell: Mask | None
 
 
 def chosen_features(config: StudyConfig, available: Collection[str], source: str) -> list[str]:
@@ -36,13 +26,13 @@ def chosen_features(config: StudyConfig, available: Collection[str], source: str
     return list(dict.fromkeys([*listed, *(name for name in GAIT_FEATURES if name in available)]))
 
 
-def as_table(config: StudyConfig, columns: Columns) -> SimulationTable:
+def completed(config: StudyConfig, raw: SimulationTable) -> SimulationTable:
+    """As strategies take it. In `raw`, a row that fell may still have NaN for a feature."""
     assert config.simulation
-    features = {name: _filled(values) for name, values in columns.features.items()}
-    listed = config.simulation.features
+    features = {name: _filled(values) for name, values in raw.features.items()}
+    listed, steadiness = config.simulation.features, GAIT_SCORE if GAIT_SCORE in features else None
     summaries = tuple(dict.fromkeys(features if listed is None else listed))
-    steadiness = GAIT_SCORE if GAIT_SCORE in features else None
-    table = SimulationTable(columns.points, features, columns.cost, columns.fell, summaries, steadiness=steadiness)
+    table = replace(raw, features=features, summaries=summaries, steadiness=steadiness)
     return replace(table, cache=cache_folder() / "derived" / table.content_hash())
 
 

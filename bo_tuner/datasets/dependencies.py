@@ -13,8 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bo_tuner.system import cache_folder
-from bo_tuner.system.source_hash import file_hash, library_version
+from bo_tuner.system import cache_folder, file_hash, library_version
 
 Dependencies = dict[str, str]  # a file's path or LIBRARY + its name -> its digest or version
 LIBRARY = "library "

@@ -37,6 +37,8 @@ def trace_score(scorer: Scorer, trace: Trace, fell: bool, end: float) -> Score:
 
 
 class Rescorer:
+    """Scores a shard by today's `trial.cost`."""
+
     def __init__(self, config: StudyConfig) -> None:
         self.needs_trace = needs_trace(config)
         self._scorer = Scorer(config)

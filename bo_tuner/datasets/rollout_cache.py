@@ -3,10 +3,9 @@
 import json
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack
-from typing import Self
+from contextlib import AbstractContextManager, suppress
+from typing import IO
 
-import filelock
 import numpy as np
 import pyarrow as pa
 
@@ -18,14 +17,15 @@ from bo_tuner.datasets.cache_key import dataset_key, describe, runs_own_code
 from bo_tuner.datasets.dependencies import changed_dependencies
 from bo_tuner.datasets.sobol_design import SobolDesign
 from bo_tuner.simulation.workers import TASKS_PER_WORKER, Workers
-from bo_tuner.system import cache_folder, log, progress_bar, write_durably
+from bo_tuner.system import cache_folder, lock, log, progress_bar, write_durably
+from bo_tuner.system.files import InUseError
 
 SECONDS_PER_SHARD = 15.0  # what a kill loses, per worker
 MOST_ROWS_PER_SHARD = 2048
 SHARD_GROWTH = 4
 
 
-class RolloutCache:
+class RolloutCache(AbstractContextManager["RolloutCache"]):
     """Row n is point n of the design, simulated with seed n. Use it in a `with`, which releases its lock."""
 
     def __init__(self, config: StudyConfig, workers: Workers) -> None:
@@ -36,14 +36,11 @@ class RolloutCache:
         self._jobs = {full_length: Job(config, key, full_length) for full_length in (False, True)}
         self._folders = {False: shards.ShardFolder(self.folder / "rollouts")}
         self._folders[True] = shards.ShardFolder(self.folder / "full_length")
-        self._held = ExitStack()
-        self._is_locked = False
-
-    def __enter__(self) -> Self:
-        return self
+        self._held: IO[str] | None = None  # the lock
 
     def __exit__(self, *_: object) -> None:
-        self._held.close()
+        if self._held:
+            self._held.close()
 
     def stored_count(self, rows_below: int) -> int:
         return int(_covered(list(self._folders[False].shards(rows_below)), rows_below).sum())
@@ -53,7 +50,7 @@ class RolloutCache:
         folder = self._folders[full_length]
         # Reading takes no lock, so that a small study need not wait while another process grows the dataset.
         while True:
-            was_locked, stored = self._is_locked, list(folder.shards(len(wanted)))
+            was_locked, stored = bool(self._held), list(folder.shards(len(wanted)))
             missing = np.flatnonzero(wanted & ~_covered(stored, len(wanted)))
             if was_locked or not len(missing):
                 break
@@ -137,21 +134,17 @@ class RolloutCache:
             size = max(min(fitting, SHARD_GROWTH * size, MOST_ROWS_PER_SHARD), 1)
             yield batch
 
-    def _lock(self, patience: float = -1) -> None:
+    def _lock(self, patience: float = math.inf) -> None:
         """Waits for `patience` seconds, or by default for as long as it takes."""
-        if self._is_locked:
-            return
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.folder / "lock")
-        try:
-            self._held.enter_context(lock.acquire(blocking=False))
-        except filelock.Timeout:
-            log.info("Waiting for another process that is working on %s", self.folder)
-            try:
-                self._held.enter_context(lock.acquire(patience))
-            except filelock.Timeout:
-                return
-        self._is_locked = True
+        for wait in (0.0, patience):
+            if self._held is None:
+                with suppress(InUseError):
+                    self._held = lock(self.folder / "lock", wait)
+                    self._take_over()
+            if self._held is None and not wait:
+                log.info("Waiting for another process that is working on %s", self.folder)
+
+    def _take_over(self) -> None:
         for folder in self._folders.values():
             folder.sweep()
         write_durably(self.folder / "description.json", json.dumps(describe(self._config), indent=1).encode())

@@ -76,12 +76,16 @@ def without_scores(table: pa.Table) -> pa.Table:
 
 
 class Shard(NamedTuple):
+    """One file of a dataset."""
+
     path: Path
     rows: Indices
     inputs: Dependencies
 
 
 class ShardFolder:
+    """The shards of one length of rollout."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import Array, InputError, Mask
+from bo_tuner.core import Array, InputError, Mask, SimulationTable
 from bo_tuner.datasets import shards
-from bo_tuner.datasets.columns import Columns, chosen_features
+from bo_tuner.datasets.columns import chosen_features
 from bo_tuner.datasets.rescorer import Rescorer
 from bo_tuner.datasets.rollout_cache import RolloutCache
 from bo_tuner.datasets.sobol_design import SobolDesign
@@ -13,23 +13,13 @@ from bo_tuner.simulation.workers import Workers
 from bo_tuner.system import log
 
 # Figures of a whole trial, which mean something else in a shorter rollout.
-WHOLE_TRIAL_METRICS = frozenset(
-    (
-        "duration",
-        "steps",
-        "distance",
-        "mean_speed",
-        "mean_target",
-        "speed_error",
-        "cost_of_transport",
-        "saturated_share",
-    )
-)
+WHOLE_TRIAL_METRICS = {"duration", "steps", "distance", "mean_speed", "mean_target", "speed_error"}
+WHOLE_TRIAL_METRICS |= {"cost_of_transport", "saturated_share"}
 ROWS_TO_CHECK = 8
 TOLERATED_COST_ERROR = 0.05  # of the typical cost
 
 
-def simulated_columns(config: StudyConfig, full_length: bool, workers: Workers) -> Columns:
+def simulated_columns(config: StudyConfig, full_length: bool, workers: Workers) -> SimulationTable:
     assert config.simulation
     simulation = config.simulation
     count = min(simulation.samples, simulation.full_length_samples) if full_length else simulation.samples
@@ -39,7 +29,9 @@ def simulated_columns(config: StudyConfig, full_length: bool, workers: Workers) 
         if error := rows.thinning_error():
             dataset.discard(f"the stored traces are too coarse for this cost, which they miss by {error:.0%}")
             rows = _Rows(config, dataset, count, full_length)
-    return Columns(SobolDesign(config.space).points(np.arange(count)), rows.features(), rows.checked_cost(), rows.fell)
+    return SimulationTable(
+        SobolDesign(config.space).points(np.arange(count)), rows.features(), rows.checked_cost(), rows.fell
+    )
 
 
 class _Rows:

@@ -10,6 +10,8 @@ SCRAMBLING_SEED = 0
 
 
 class SobolDesign:
+    """Row n is the sequence's point n."""
+
     def __init__(self, space: SearchSpace) -> None:
         self._space = space
         self._sequence = qmc.Sobol(len(space), seed=SCRAMBLING_SEED)

@@ -4,7 +4,13 @@ import numpy as np
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import SimulationTable
-from bo_tuner.datasets.columns import as_table
+from bo_tuner.datasets.batches import Job, RowSimulator
+from bo_tuner.datasets.cache_key import dataset_key
+from bo_tuner.datasets.columns import chosen_features, completed
+from bo_tuner.datasets.rollout_cache import RolloutCache
+from bo_tuner.datasets.simulated_table import simulated_columns
+from bo_tuner.datasets.user_dataset import read_dataset
+from bo_tuner.simulation.workers import Workers
 from bo_tuner.system import log
 
 
@@ -18,24 +24,19 @@ def simulation_table(
     if config.simulation is None:
         return None
     if config.simulation.dataset is not None:
-        from bo_tuner.datasets.user_dataset import read_dataset
-
         columns = read_dataset(config)
     else:
-        from bo_tuner.datasets.simulated_table import simulated_columns
-        from bo_tuner.simulation.workers import Workers
-
         with Workers(scheduler, jobs) as workers:
             columns = simulated_columns(config, full_length, workers)
-    table = as_table(config, columns)
+    table = completed(config, columns)
     log.info("%s", describe_table(table))
     return table
 
 
 def describe_table(table: SimulationTable) -> str:
     falls = "no falls recorded" if table.fell is None else f"{table.fell.mean():.1%} fell"
-    successes = np.ones(len(table), bool) if table.fell is None else ~table.fell
-    best = f", lowest cost {table.cost[successes].min():.6g}" if table.cost is not None and successes.any() else ""
+    lowest = table.ranking.best
+    best = "" if lowest is None else f", lowest cost {table.ranking.costs[lowest]:.6g}"
     cost = ", no cost" if table.cost is None else best
     return f"Simulation: {len(table)} rows, {falls}{cost}; features: {', '.join(table.features) or 'none'}"
 
@@ -46,15 +47,7 @@ def check_simulation(config: StudyConfig) -> list[str]:
     if simulation is None:
         return ["Simulation: none"]
     if simulation.dataset is not None:
-        from bo_tuner.datasets.user_dataset import read_dataset
-
-        return [describe_table(as_table(config, read_dataset(config)))]
-    from bo_tuner.datasets.batches import Job, RowSimulator
-    from bo_tuner.datasets.cache_key import dataset_key
-    from bo_tuner.datasets.columns import chosen_features
-    from bo_tuner.datasets.rollout_cache import RolloutCache
-    from bo_tuner.simulation.workers import Workers
-
+        return [describe_table(completed(config, read_dataset(config)))]
     with Workers() as workers, RolloutCache(config, workers) as dataset:
         cached = dataset.stored_count(simulation.samples)
     source = simulation.function or f"the robot's {simulation.fidelity} model"

@@ -1,19 +1,25 @@
 """A CSV or Parquet file as named columns of cells, a chunk at a time."""
 
+import codecs
 import csv
+import functools
 import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from charset_normalizer import from_bytes
 
-from bo_tuner.config.limits import MAX_DATASET_BYTES, MAX_DATASET_ROWS
+from bo_tuner.config import MAX_DATASET_ROWS
+from bo_tuner.config.limits import MAX_DATASET_BYTES
 from bo_tuner.core import Array, InputError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what spreadsheets and shells save
 DELIMITERS = ",;\t| "
+SAMPLE = 4096  # bytes that say what kind of file it is
 MOST_LINES_ABOVE_HEADER = 50
 LONGEST_LINE = 1024**2  # bytes
 MOST_COLUMNS = 2000
@@ -21,14 +27,19 @@ MOST_CELLS = 400_000_000
 CELLS_PER_CHUNK = 200_000
 
 Cells = Sequence[str] | Array  # text, or a Parquet column of numbers
+Opener = Callable[[], IO[str]]
 
 
 class Chunk(NamedTuple):
+    """Some rows, by column."""
+
     lines: Sequence[int]  # of each row in the file, from 1
     columns: Sequence[Cells]
 
 
 class Sheet(NamedTuple):
+    """An open table. Its chunks can be read once."""
+
     headers: list[str]
     chunks: Iterator[Chunk]
     line_word: str  # what `Chunk.lines` count
@@ -40,16 +51,19 @@ def plain(header: str) -> str:
 
 
 def open_sheet(path: Path, label: str, expected: Collection[str]) -> Sheet:
-    """The header of a CSV file is the line that has most of the `expected` names."""
+    """A CSV file's header and delimiter are those that give most of the `expected` names.
+
+    A sniffer knows no names, and takes the wrong delimiter for some files with notes or spaces between cells.
+    """
     if path.stat().st_size > MAX_DATASET_BYTES:
         raise InputError(f"{label}: larger than the limit of {MAX_DATASET_BYTES // 1024**3} GiB")
     with path.open("rb") as file:
-        start = file.read(4096)
+        start = file.read(SAMPLE)
     if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
         return _parquet(path, label)
-    if b"\0" in start:
-        raise InputError(f"{label}: this is a workbook, UTF-16 text or another binary file; save it as CSV in UTF-8")
-    return _csv(path, label, {plain(name) for name in expected})
+    found = from_bytes(start.rpartition(b"\n")[0], cp_isolation=ENCODINGS, threshold=1.0).best()
+    encoding = "utf-8-sig" if found is None or start.startswith(codecs.BOM_UTF8) else found.encoding
+    return _csv(functools.partial(path.open, encoding=encoding, errors="replace", newline=""), label, expected)
 
 
 def _check_size(label: str, rows: int, columns: int) -> None:
@@ -95,9 +109,10 @@ def _cells(column: pa.Array) -> Cells:
     return ["" if value is None else str(value) for value in column.to_pylist()]
 
 
-def _csv(path: Path, label: str, expected: set[str]) -> Sheet:
-    line_count = _count_lines(path, label)
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+def _csv(opened: Opener, label: str, names: Collection[str]) -> Sheet:
+    with opened() as file:
+        line_count, expected = _count_lines(file, label), set(map(plain, names))
+        file.seek(0)
         head = list(itertools.islice(file, MOST_LINES_ABOVE_HEADER + 1))
     try:
         candidates = [
@@ -121,24 +136,25 @@ def _csv(path: Path, label: str, expected: set[str]) -> Sheet:
     if delimiter == " " and headers[0] == "#":  # as numpy.savetxt writes it
         headers = headers[1:]
     _check_size(label, line_count - header_line, len(headers))
-    return Sheet(headers, _csv_chunks(path, label, header_line, delimiter, headers), "line")
+    return Sheet(headers, _csv_chunks(opened, label, header_line, delimiter, headers), "line")
 
 
-def _count_lines(path: Path, label: str) -> int:
+def _count_lines(file: IO[str], label: str) -> int:
     count = 0
-    with path.open("rb") as file:
-        while block := file.read(LONGEST_LINE):
-            ends = max(block.count(b"\n"), block.count(b"\r"))
-            if not ends and len(block) == LONGEST_LINE:
-                raise InputError(f"{label}: a line is longer than the limit of {LONGEST_LINE // 1024**2} MiB")
-            count += ends
+    while block := file.read(LONGEST_LINE):
+        if not count and "\0" in block[:SAMPLE]:
+            raise InputError(f"{label}: this is a workbook or another binary file; save it as CSV")
+        ends = max(block.count("\n"), block.count("\r"))
+        if not ends and len(block) == LONGEST_LINE:
+            raise InputError(f"{label}: a line is longer than the limit of {LONGEST_LINE // 1024**2} MiB")
+        count += ends
     return count
 
 
-def _csv_chunks(path: Path, label: str, header_line: int, delimiter: str, headers: list[str]) -> Iterator[Chunk]:
+def _csv_chunks(opened: Opener, label: str, header_line: int, delimiter: str, headers: list[str]) -> Iterator[Chunk]:
     width = len(headers)
     named_width = max(index for index, header in enumerate(headers, 1) if header.strip())
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+    with opened() as file:
         text = itertools.islice(file, header_line, None)
         reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
         lines: list[int] = []

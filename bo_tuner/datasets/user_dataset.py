@@ -7,9 +7,9 @@ from typing import NoReturn
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import Array, Dimension, InputError, Mask, suggest
+from bo_tuner.core import Array, Dimension, InputError, Mask, SimulationTable, suggest
 from bo_tuner.datasets.cells import ColumnReader
-from bo_tuner.datasets.columns import GAIT_FEATURES, Columns
+from bo_tuner.datasets.columns import GAIT_FEATURES
 from bo_tuner.datasets.table_file import open_sheet, plain
 from bo_tuner.system import log
 
@@ -21,7 +21,7 @@ _INDEX_HEADERS = ("", "unnamed:_0", "_index_level_0_")
 _RESULT_HEADERS = {"cost": "cost|loss|objective|reward", "fell": "fell|fall|fail|crash|success"}
 
 
-def read_dataset(config: StudyConfig) -> Columns:
+def read_dataset(config: StudyConfig) -> SimulationTable:
     assert config.simulation
     assert config.simulation.dataset is not None
     path = config.source.folder / Path(config.simulation.dataset).expanduser()
@@ -87,7 +87,7 @@ class _DatasetFile:
         self._readers[found[0]] = reader
         return reader
 
-    def columns(self) -> Columns:
+    def columns(self) -> SimulationTable:
         if self._listed is None:
             self._leave_out_text()
         self._check_cells()
@@ -101,7 +101,7 @@ class _DatasetFile:
         points = self._points()
         inside = self._inside(points)
         rows = slice(None) if inside.all() else inside
-        return Columns(
+        return SimulationTable(
             np.clip(points, 0.0, 1.0, out=points)[rows],
             {name: values[rows] for name, values in features.items()},
             None if cost is None else cost[rows],

@@ -19,6 +19,8 @@ Span = tuple[float, float]  # s
 
 @dataclass(frozen=True)
 class Ambiguity:
+    """The evidence. Times are in seconds from the trial's second 0."""
+
     lead_in: Trace  # the samples before second 0
     gaps: Mapping[str, Sequence[Span]]  # by signal, the spans whose samples were filled in
     ours: Collection[str]  # signals that we published, and whose times are known

@@ -38,6 +38,8 @@ SEGMENT = np.dtype([("speed", "f8"), ("steps", "i8"), ("seconds", "f8")])
 
 
 class MonitorState(NamedTuple):
+    """The rules and what has been seen, in arrays that compiled code changes. Times are s."""
+
     signals: NDArray[np.void]  # a SIGNAL per signal
     profile: NDArray[np.void]  # SEGMENTs
     touchdowns: Array  # s, sorted; the first `step_count[0]` are filled
@@ -50,6 +52,8 @@ class MonitorState(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """How a trial stands."""
+
     status: int  # RUNNING, COMPLETED, OUT_OF_LIMITS or STALLED
     end: float  # s; when the trial ended, or ends at the latest
     target_speed: float

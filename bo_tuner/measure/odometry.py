@@ -1,11 +1,12 @@
 """A robot's course over the ground, from the signals of `trial.odometry`."""
 
+import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from bo_tuner.core import Array, Signal, Trace
-from bo_tuner.measure.angles import wrapped
 
 WINDOW = 0.5  # s over which a pose gives a velocity, so that noise and a gait's sway average out
 TURN_RADIUS = 1.0  # m; turning at 1 rad/s is as far off as a speed error of 1 m/s
@@ -94,3 +95,11 @@ def _rates(signal: Signal, edges: Array) -> Array:
 
 def _rms(values: Array) -> float:
     return float(np.sqrt(np.mean(values**2)))
+
+
+Angle = TypeVar("Angle", float, Array)
+
+
+def wrapped(angle: Angle) -> Angle:
+    """The same direction, from -pi to pi."""
+    return (angle + math.pi) % math.tau - math.pi

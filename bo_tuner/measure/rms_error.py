@@ -6,7 +6,7 @@ import numpy as np
 
 from bo_tuner.config import RmsError
 from bo_tuner.core import Array, InputError, Signal, Trace
-from bo_tuner.measure.angles import wrapped
+from bo_tuner.measure.odometry import wrapped
 
 LONGEST_RAMP = 0.1  # s; across a longer interval a reference holds its value
 UNSTEADY = 4.0  # times the usual interval

@@ -124,7 +124,7 @@ class Scorer:
             raise CostError(f"{self._label}: trial.odometry: {problem}. Mend it, or name trial.signals.speed")
 
     def _shortfall(self, metrics: Mapping[str, float], monitor: Monitor, end: float, aside: float) -> str:
-        """Marching on the spot, or too slowly to finish, must not score as a walk. Going `aside` is only poor."""
+        """Marching on the spot, or too slowly to finish, must not score as a success. Going `aside` is only poor."""
         if not monitor.profile_finished:
             return f"stalled: took only {metrics['steps']:.0f} of the profile's steps in {end:g} s"
         asked = monitor.target_distance(end)

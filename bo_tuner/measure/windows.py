@@ -29,25 +29,13 @@ def signals_between(trace: Trace, names: Iterable[str], start: float, end: float
 
 @compiled
 def mean(values: Array) -> float:
-    total = 0.0
-    for value in values:
-        total += value
-    return total / len(values)
-
-
-@compiled
-def _first_from(time: Array, moment: float) -> int:
-    low, high = 0, len(time)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if time[middle] < moment else (low, middle)
-    return low
+    return values.mean()
 
 
 @compiled
 def value_at(time: Array, values: Array, moment: float) -> float:
     """By linear interpolation. Beyond the samples, the nearest one."""
-    after = _first_from(time, moment)
+    after = np.searchsorted(time, moment)
     if after == len(time):
         return values[-1]
     if after == 0 or time[after] == moment:
@@ -59,8 +47,8 @@ def value_at(time: Array, values: Array, moment: float) -> float:
 @compiled
 def mean_over(time: Array, values: Array, start: float, end: float) -> float:
     """An interval with no samples takes the next sample, or the last."""
-    first = min(_first_from(time, start), len(time) - 1)
-    return mean(values[first : max(_first_from(time, end), first + 1)])
+    first = min(int(np.searchsorted(time, start)), len(time) - 1)
+    return mean(values[first : max(int(np.searchsorted(time, end)), first + 1)])
 
 
 @compiled
@@ -73,7 +61,5 @@ def slice_means(time: Array, values: Array, start: float, length: float, count: 
 
 @compiled
 def peak_over(time: Array, values: Array, start: float, end: float) -> float:
-    peak = -np.inf
-    for sample in range(_first_from(time, start), _first_from(time, end)):
-        peak = max(peak, values[sample])
-    return peak
+    inside = values[np.searchsorted(time, start) : np.searchsorted(time, end)]
+    return inside.max() if len(inside) else -np.inf

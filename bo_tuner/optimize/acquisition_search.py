@@ -1,9 +1,10 @@
-"""Maximises an acquisition function: many candidates, then mutations of the best, then gradient steps."""
+"""Log expected improvement, and the search for an acquisition's maximum: candidates, mutations, then gradient steps."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
+from scipy.special import erfcx, ndtr
 
 from bo_tuner.core import Array
 from bo_tuner.optimize.proposal_context import ProposalContext
@@ -17,6 +18,15 @@ MUTATED_PARAMETERS = 8  # on average; changing all of many at once rarely helps
 CLIMBERS = 2
 CLIMBING_STEPS = 20
 DIFFERENCE = 1e-6
+
+
+def log_expected_improvement(mean: Array, deviation: Array, best: float) -> Array:
+    """Of a cost, below `best`. It is stable far into the tail (Ament et al. 2023), and quicker than BoTorch's."""
+    z = (best - mean) / deviation
+    near, far = np.maximum(z, -1.0), np.clip(-z, 1.0, 1e3)
+    body = np.log(near * ndtr(near) + np.exp(-near * near / 2) / np.sqrt(2 * np.pi))
+    tail = np.log1p(-far * np.sqrt(np.pi / 2) * erfcx(far / np.sqrt(2))) - z * z / 2 - np.log(2 * np.pi) / 2
+    return np.asarray(np.log(deviation) + np.where(z > -1, body, tail))
 
 
 def search(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bo_tuner.core import Array, Indices, Mask, Objective, Ranking, SearchSpace
+from bo_tuner.core import Array, Objective, Ranking, SearchSpace
 from bo_tuner.optimize.strategy import Observation
 
 MOST_MODELLED = 160
@@ -27,9 +27,6 @@ class History(Ranking):
 
     def __len__(self) -> int:
         return len(self.points)
-
-    def __getitem__(self, which: slice | Indices | Mask) -> "History":
-        return History(self.costs[which], self.fell[which], self.points[which], self.seconds[which])
 
     @property
     def successes(self) -> "History":

@@ -14,7 +14,7 @@ from gpytorch.kernels import Kernel, RBFKernel
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from bo_tuner.optimize.gp.exact import GaussianProcess
+from bo_tuner.optimize.gp import GaussianProcess
 
 Transform = Callable[[Tensor], Tensor]
 Adjustment = Literal["append", "subtract"]

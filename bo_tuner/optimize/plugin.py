@@ -13,6 +13,8 @@ ROUNDING = 1e-9
 
 
 class PluginStrategy:
+    """Whatever it raises or answers wrongly becomes an `InputError` that names it."""
+
     def __init__(self, name: str, maker: Callable[[Problem], Any], problem: Problem) -> None:
         self._key, self._space = f"optimizer.strategy: {name}", problem.space
         self._strategy = self._call(lambda: maker(problem))

@@ -26,7 +26,7 @@ def step_limits(problem: Problem, history: Sequence[Observation]) -> tuple[Array
     low, high = np.zeros(len(space)), np.ones(len(space))
     if problem.max_step is None:
         return low, high
-    from bo_tuner.optimize.gp.surrogate import recommend  # loads torch
+    from bo_tuner.optimize.gp import recommend  # loads torch
 
     # As with `bo-tuner best`, a trial from before the bounds narrowed counts only if no other has succeeded.
     allowed = [trial for trial in history if np.all(np.abs(trial.point - 0.5) <= 0.5 + SAME_POINT)]
@@ -118,6 +118,8 @@ def _visits(point: Array, points: Array) -> int:
 
 
 class BaseStrategy(ABC):
+    """A strategy that decides on one thread, from a `ProposalContext`."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
 

@@ -1,6 +1,6 @@
 """The strategies by name, and what each needs. Importing this loads no torch."""
 
-import importlib
+import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +16,8 @@ KEY = "optimizer.strategy"
 
 @dataclass(frozen=True)
 class Needs:
+    """What a strategy must have of the simulation."""
+
     table: Literal["no", "optional", "required"] = "no"
     full_length: bool = False  # rollouts as long as a trial, since it takes their cost at face value
     cost: bool = False
@@ -25,9 +27,15 @@ class Needs:
 
 @dataclass(frozen=True)
 class Entry:
-    maker: str
+    """How to make a strategy, without importing it yet."""
+
+    maker: str  # `module:class`, below `bo_tuner`
     needs: Needs = Needs()
     options: tuple[tuple[str, Any], ...] = ()
+
+    def make(self, problem: Problem) -> Strategy:
+        strategy: Strategy = pkgutil.resolve_name(f"bo_tuner.{self.maker}")(problem, **dict(self.options))
+        return strategy
 
 
 _GAIT = Needs("required", gait=(GAIT_SCORE,))
@@ -35,22 +43,22 @@ _SUMMARIES = Needs("required", summaries=True)
 _MAP = Needs("required", full_length=True, cost=True, gait=DUTY_FACTORS)
 
 STRATEGIES = {
-    "auto": Entry("auto.strategy:Auto", Needs("optional")),
-    "se": Entry("baselines.squared_exponential:SquaredExponential"),
-    "dog": Entry("baselines.informed:GaitScore", _GAIT),
-    "dog_adjusted": Entry("baselines.informed:GaitScore", _GAIT, (("adjustment", "append"),)),
-    "dog_adjusted_v2": Entry("baselines.informed:GaitScore", _GAIT, (("adjustment", "subtract"),)),
-    "trajnn": Entry("baselines.informed:Trajectory", _SUMMARIES),
-    "trajnn_adjusted": Entry("baselines.informed:Trajectory", _SUMMARIES, (("adjustment", "append"),)),
-    "cost_prior": Entry("baselines.cost_prior:CostPrior", Needs("required", full_length=True, cost=True)),
-    "ite": Entry("baselines.ite:TrialAndError", _MAP),
-    "ite_kernel_only": Entry("baselines.ite:TrialAndError", _MAP, (("cost_prior", False),)),
-    "sim_ranking": Entry("baselines.designs:SimulatorRanking", Needs("required", cost=True)),
-    "matern_lcb": Entry("baselines.crebolder:MaternLcb"),
-    "cmaes": Entry("baselines.cma_es:CmaEs"),
-    "hybrid": Entry("baselines.crebolder:Hybrid"),
-    "lhs": Entry("baselines.designs:LatinHypercube"),
-    "random": Entry("baselines.designs:Random"),
+    "auto": Entry("optimize.auto.strategy:Auto", Needs("optional")),
+    "se": Entry("optimize.baselines.squared_exponential:SquaredExponential"),
+    "dog": Entry("optimize.baselines.informed:GaitScore", _GAIT),
+    "dog_adjusted": Entry("optimize.baselines.informed:GaitScore", _GAIT, (("adjustment", "append"),)),
+    "dog_adjusted_v2": Entry("optimize.baselines.informed:GaitScore", _GAIT, (("adjustment", "subtract"),)),
+    "trajnn": Entry("optimize.baselines.informed:Trajectory", _SUMMARIES),
+    "trajnn_adjusted": Entry("optimize.baselines.informed:Trajectory", _SUMMARIES, (("adjustment", "append"),)),
+    "cost_prior": Entry("optimize.baselines.cost_prior:CostPrior", Needs("required", full_length=True, cost=True)),
+    "ite": Entry("optimize.baselines.ite:TrialAndError", _MAP),
+    "ite_kernel_only": Entry("optimize.baselines.ite:TrialAndError", _MAP, (("cost_prior", False),)),
+    "sim_ranking": Entry("optimize.baselines.designs:SimulatorRanking", Needs("required", cost=True)),
+    "matern_lcb": Entry("optimize.baselines.crebolder:MaternLcb"),
+    "cmaes": Entry("optimize.baselines.cma_es:CmaEs"),
+    "hybrid": Entry("optimize.baselines.crebolder:Hybrid"),
+    "lhs": Entry("optimize.baselines.designs:LatinHypercube"),
+    "random": Entry("optimize.baselines.designs:Random"),
 }
 
 
@@ -59,36 +67,21 @@ def needs(name: str) -> Needs:
     return Needs("optional") if ":" in name else _entry(name, KEY).needs
 
 
-def check_strategy_name(config: StudyConfig) -> None:
-    """Refuse what can be refused before anything is simulated."""
+def check_strategy(config: StudyConfig, table: SimulationTable | None) -> None:
+    """With no table, this refuses what can be refused before anything is simulated."""
     name, key = config.optimizer.strategy, f"{config.source.label}: {KEY}"
     if ":" in name:
         _plugin(name, config.source.folder, key)
-    elif _entry(name, key).needs.table == "required" and config.simulation is None:
-        raise InputError(f"{key}: {_no_table(name)}")
-
-
-def check_strategy(config: StudyConfig, table: SimulationTable | None) -> None:
-    """With no table, this checks only the study file."""
-    check_strategy_name(config)
-    if table is not None:
-        _check_table(config.optimizer.strategy, table, f"{config.source.label}: {KEY}")
+    else:
+        _check_table(name, table, key, is_coming=config.simulation is not None)
 
 
 def make_strategy(name: str, problem: Problem, folder: Path = Path()) -> Strategy:
     """Trains whatever the strategy learns from the table, unless the table's cache has it."""
     if ":" in name:
         return PluginStrategy(name, _plugin(name, folder, KEY), problem)
-    entry = _entry(name, KEY)
-    if problem.table is not None:
-        _check_table(name, problem.table, KEY)
-    elif entry.needs.table == "required":
-        raise InputError(f"{KEY}: {_no_table(name)}")
-    module, _, maker = entry.maker.partition(":")
-    strategy: Strategy = getattr(importlib.import_module(f"{__package__}.{module}"), maker)(
-        problem, **dict(entry.options)
-    )
-    return strategy
+    _check_table(name, problem.table, KEY, is_coming=False)
+    return STRATEGIES[name].make(problem)
 
 
 def _entry(name: str, key: str) -> Entry:
@@ -104,12 +97,13 @@ def _plugin(name: str, folder: Path, key: str) -> Any:
     return maker
 
 
-def _no_table(name: str) -> str:
-    return f"{name} learns from a simulator, and the study has no simulation section. Add one, or use auto"
-
-
-def _check_table(name: str, table: SimulationTable, key: str) -> None:
-    wanted = needs(name)
+def _check_table(name: str, table: SimulationTable | None, key: str, is_coming: bool) -> None:
+    wanted = _entry(name, key).needs
+    if table is None:
+        if wanted.table == "required" and not is_coming:
+            cause = "learns from a simulator, and the study has no simulation section. Add one, or use auto"
+            raise InputError(f"{key}: {name} {cause}")
+        return
     if missing := [feature for feature in wanted.gait if feature not in table.features]:
         raise InputError(
             f"{key}: {name} needs a gait, and the simulation has no {' or '.join(missing)}. Give that column, or "

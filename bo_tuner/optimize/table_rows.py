@@ -35,20 +35,6 @@ def _line(width: int) -> Array:
     return np.random.default_rng(0).uniform(1, 2, width)
 
 
-class RowFinder:
-    """Finds a point's rows without scanning them."""
-
-    def __init__(self, points: Array) -> None:
-        projections = _fingerprints(points)
-        self._points, self._order = points, np.argsort(projections)
-        self._sorted = projections[self._order]
-
-    def __call__(self, point: Array) -> Indices:
-        first, last = np.searchsorted(self._sorted, _fingerprints(point) + np.array([-ROUNDING, ROUNDING]))
-        rows = self._order[first:last]
-        return np.sort(rows[np.abs(self._points[rows] - point).max(axis=1) < ROUNDING])
-
-
 class RowValues:
     """Looks many points up at once. One that has several rows gets their mean."""
 

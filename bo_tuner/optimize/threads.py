@@ -5,12 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-import scipy.linalg  # noqa: F401 - its BLAS must be loaded before the pools are listed
 from threadpoolctl import ThreadpoolController
 
 
 @functools.cache
 def _pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 - its BLAS must be loaded before the pools are listed
+
     return ThreadpoolController().select(user_api="blas")
 
 

@@ -6,6 +6,8 @@ HEALTH_PERIOD = 0.02  # s
 
 
 class Health(BaseModel):
+    """The controller's mode, and how many ticks of its present run came in time."""
+
     mode: str  # running, damping or zero
     run: str = ""  # new with each start
     fault: str = ""

@@ -1,16 +1,16 @@
 """The trial manager's results, on disk until the store has them."""
 
 import json
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Self
 
 from bo_tuner.core import InputError, Outcome
 from bo_tuner.protocol.wire import WIRE_FORMAT, Result
 from bo_tuner.system import HeldFolder, lock, write_durably
 
 
-class Outbox:
+class Outbox(AbstractContextManager["Outbox"]):
     """One process has it at a time: the trial manager or, once that is gone, whoever opens the study."""
 
     def __init__(self, study_folder: Path, patience: float = 0.0) -> None:
@@ -34,9 +34,6 @@ class Outbox:
 
     def results(self) -> list[Result]:
         return [self._results[trial_id] for trial_id in sorted(self._results)]
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._lock.close()

@@ -33,6 +33,8 @@ Action = Literal["start", "stop", "discard", "skip", "fall", "cost"]
 
 
 class Status(NamedTuple):
+    """`hardware_id` is the study's UUID."""
+
     hardware_id: str
     name: str
     values: dict[str, Any]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bo_tuner.core import SECOND, InputError
-from bo_tuner.recording.bags.messages import Message
+from bo_tuner.recording.bags import Message
 from bo_tuner.recording.recorded_trials import RecordedTrial, Records
 from bo_tuner.recording.sketch import stamp_of
 

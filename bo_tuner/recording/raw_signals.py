@@ -7,12 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from bo_tuner.core import SECOND, InputError, Trace
+from bo_tuner.core import SECOND, InputError, RigError, Trace
 from bo_tuner.measure.joint_order import JointOrder
 from bo_tuner.measure.messages import Reader, header_stamp
 from bo_tuner.recording.recorded_trials import RecordedTrial
 from bo_tuner.recording.topics import CLOCK_TOPIC, Topics
-from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.signals import Signals
 from bo_tuner.supervise.topics import Sample, Topic, measured_topics
 

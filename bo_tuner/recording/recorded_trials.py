@@ -7,8 +7,7 @@ from pathlib import Path
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import InputError, Trace, Trial
 from bo_tuner.protocol import wire
-from bo_tuner.recording.bags.messages import Message
-from bo_tuner.recording.bags.reader import FOREVER, Bag, find_bags
+from bo_tuner.recording.bags import FOREVER, Bag, Message, find_bags
 from bo_tuner.recording.topics import UNDER_WAY, UNREADABLE, Topics, statuses, trace_chunk
 from bo_tuner.recording.trial_bags import LATEST_RESEND, TAIL
 from bo_tuner.system import log
@@ -18,6 +17,8 @@ TELLING_TOPICS = ("/study", "/proposal", "/status", "/result")
 
 @dataclass
 class RecordedTrial:
+    """What the bags say of one trial, and where its samples lie."""
+
     id: int
     bag: Bag
     namespace: str
@@ -42,6 +43,8 @@ class RecordedTrial:
 
 @dataclass
 class RecordedStudy:
+    """What a scan has found of one study so far."""
+
     uuid: str
     config: StudyConfig | None = None
     described_at: int = 0

@@ -19,8 +19,9 @@ RIG_METRICS = ("late_ticks", "late_share")  # which no signal gives
 
 
 class ReplayScorer:
+    """`recorded` is the study as it ran, and `config` has the rules to score by."""
+
     def __init__(self, recorded: StudyConfig, config: StudyConfig) -> None:
-        """`recorded` is the study as it ran, and `config` has the rules to score by."""
         _refuse_other_target(recorded, config)
         self._recorded, self._config = recorded, config
         self._scorer = Scorer(config)

@@ -12,7 +12,7 @@ from safetensors import numpy as tensors
 
 from bo_tuner.core import SECOND, InputError, Signal, Trace
 from bo_tuner.protocol.wire import ManagerStatus
-from bo_tuner.recording.bags.messages import Message
+from bo_tuner.recording.bags import Message
 
 ATTACHMENT = "bo_tuner.sketch.v1"  # in our bags, so that a report need not read their every message
 JOINT = "joint/"

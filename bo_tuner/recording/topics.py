@@ -8,7 +8,7 @@ from bo_tuner.config import StudyConfig
 from bo_tuner.core import Trace
 from bo_tuner.measure.messages import readers_by_topic
 from bo_tuner.protocol import wire
-from bo_tuner.recording.bags.messages import Message
+from bo_tuner.recording.bags import Message
 from bo_tuner.supervise.topics import measured_topics
 
 BAGS_FOLDER = "bags"
@@ -20,6 +20,8 @@ UNREADABLE = (ValueError, LookupError, TypeError, AttributeError)
 
 @dataclass(frozen=True)
 class Topics:
+    """The topics of one study, in one namespace."""
+
     config: StudyConfig
     namespace: str
 

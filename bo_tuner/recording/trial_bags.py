@@ -9,8 +9,7 @@ from pathlib import Path
 from bo_tuner import __version__
 from bo_tuner.core import SECOND
 from bo_tuner.protocol import wire
-from bo_tuner.recording.bags.messages import Message
-from bo_tuner.recording.bags.writer import BagWriter
+from bo_tuner.recording.bags import BagWriter, Message
 from bo_tuner.recording.sketch import ATTACHMENT, Sketcher, encode_sketch
 from bo_tuner.recording.topics import UNDER_WAY, UNREADABLE, Topics, bag_folder, statuses, trace_chunk
 from bo_tuner.system import HeldFolder, log

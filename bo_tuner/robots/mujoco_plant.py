@@ -19,6 +19,8 @@ TOUCH_ZONE = 10.0  # m; takes in every contact of its link
 
 
 class MujocoPlant(Plant):
+    """Its arrays are views of MuJoCo's own."""
+
     def __init__(self, robot: Robot, rig: Rig) -> None:
         super().__init__(robot, rig)
         self.model = build_model(rig)

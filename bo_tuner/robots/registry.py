@@ -5,8 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from bo_tuner.config import StudyConfig
-from bo_tuner.config.robot_section import RobotSection
+from bo_tuner.config import RobotSection, StudyConfig
 from bo_tuner.control.policy import Policy
 from bo_tuner.core import InputError, suggest
 from bo_tuner.robots.plant import Plant

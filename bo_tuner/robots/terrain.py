@@ -18,6 +18,8 @@ WIDTH = 1.6  # m
 
 
 class Tile(NamedTuple):
+    """A box: metres, and its turn about z in rad."""
+
     centre: tuple[float, float, float]
     size: tuple[float, float, float]
     yaw: float

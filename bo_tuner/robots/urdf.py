@@ -12,6 +12,8 @@ from bo_tuner.core import Array, InputError, suggest
 
 
 class Urdf:
+    """Edits change this copy, and never the file."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:

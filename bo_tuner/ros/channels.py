@@ -7,7 +7,8 @@ from typing import Any
 from rosbags.typesys import get_types_from_msg
 from rosidl_parser import definition
 
-from bo_tuner.recording.bags.messages import Channel, standard_types
+from bo_tuner.recording.bags import Channel
+from bo_tuner.recording.bags.messages import standard_types
 from bo_tuner.recording.bags.writer import as_yaml
 
 _MSG_NAMES = {"double": "float64", "float": "float32", "boolean": "bool", "octet": "byte"}  # by IDL name

@@ -10,9 +10,9 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from bo_tuner.core import RigError
 from bo_tuner.ros.spinner import Caller, Inbox
 from bo_tuner.supervise.link import Answer, GoalEnd
-from bo_tuner.supervise.orders import RigError
 
 OUR_LISTENERS = ("trial_manager", "recorder", "dashboard", "check")
 LATCHED_FOR = 0.5  # s; a latched command must not set a node going when it restarts
@@ -68,6 +68,8 @@ class Goals:
 
 
 class GoalWatch:
+    """Follows one goal to its end."""
+
     def __init__(self, goals: Goals, action: str, goal_id: str) -> None:
         self._goals, self._action, self._goal_id, self.sent = goals, action, goal_id, time.time_ns()
 

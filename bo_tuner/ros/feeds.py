@@ -29,6 +29,8 @@ LOOK_UP_PERIOD = 0.2  # s
 
 
 class Feeds:
+    """Call `poll` often. It looks for topics that have not appeared yet."""
+
     def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
         self._node, rules = node, config.trial
         self._readers: dict[str, dict[Topic, dict[str, Reader]]] = {}

@@ -7,18 +7,17 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 
 from bo_tuner.config import Step
 from bo_tuner.config.template import Declared
-from bo_tuner.core import InputError
+from bo_tuner.core import InputError, RigError
 from bo_tuner.ros.link import RosLink, parameter_value
 from bo_tuner.ros.live_check import DISCOVERY, absent_node, ask, complete
 from bo_tuner.ros.runtime import ros_node
 from bo_tuner.ros.spinner import Spinner
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.orders import Orders, RigError
+from bo_tuner.supervise.orders import Orders
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.stop import finish_stop
 from bo_tuner.supervise.tasks import Task, until
-from bo_tuner.system import log
-from bo_tuner.system.output_relay import relayed_output
+from bo_tuner.system import log, relayed_output
 
 UNTUNABLE = (ParameterType.PARAMETER_NOT_SET, ParameterType.PARAMETER_BYTE_ARRAY)
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -34,17 +33,13 @@ def declared_parameters(name: str) -> list[Declared]:
             if time.monotonic() > give_up_at:
                 raise InputError(f"--node: {absent_node(node, name)}")
             spinner.spin(0.05)
-        listing = ask(spinner, link, f"{name}/list_parameters", ListParameters, ListParameters.Request())
         found = []
         # One at a time, since a parameter with no value spoils the answer for the others.
-        for parameter in listing.result.names:
-            describing, getting = (kind.Request(names=[parameter]) for kind in (DescribeParameters, GetParameters))
-            values = ask(spinner, link, f"{name}/get_parameters", GetParameters, getting).values
+        for parameter in ask(spinner, link, name, ListParameters).result.names:
+            values = ask(spinner, link, name, GetParameters, names=[parameter]).values
             if parameter.startswith(ROS_OWN) or not values or values[0].type in UNTUNABLE:
                 continue
-            (descriptor,) = ask(
-                spinner, link, f"{name}/describe_parameters", DescribeParameters, describing
-            ).descriptors
+            (descriptor,) = ask(spinner, link, name, DescribeParameters, names=[parameter]).descriptors
             ranges = [(r.from_value, r.to_value) for r in (*descriptor.floating_point_range, *descriptor.integer_range)]
             if not descriptor.read_only:
                 found.append(

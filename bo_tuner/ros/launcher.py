@@ -12,7 +12,8 @@ from pathlib import Path
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import BoTunerError, InputError
-from bo_tuner.system.lifetime import LAUNCHER_VARIABLE, Lifetime
+from bo_tuner.system import Lifetime
+from bo_tuner.system.lifetime import LAUNCHER_VARIABLE
 
 POLL = 0.05  # s
 SECONDS_TO_EXIT = {"trial_manager": 120.0, "guard": 120.0}  # they may have a robot to stop

@@ -12,12 +12,11 @@ from rclpy.node import Node
 from rclpy.parameter import parameter_value_to_python
 
 from bo_tuner.config import Step
-from bo_tuner.core import InputError, suggest
+from bo_tuner.core import InputError, RigError, suggest
 from bo_tuner.ros.deliveries import OUR_LISTENERS, Call, Goals, GoalWatch, Message, Outlet
 from bo_tuner.ros.interfaces import build, import_type
 from bo_tuner.ros.messages import nanoseconds, parameter_messages, stamp
 from bo_tuner.ros.spinner import Caller
-from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.tasks import Task
 

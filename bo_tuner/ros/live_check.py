@@ -12,11 +12,8 @@ import numpy as np
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.node import Node
 
-from bo_tuner.config import Step, StudyConfig
-from bo_tuner.config.node_parameters import assign, assignments, users_nodes
-from bo_tuner.config.parameter_section import Place
-from bo_tuner.config.trial_section import STEP_LISTS
-from bo_tuner.core import SECOND, InputError, suggest
+from bo_tuner.config import STEP_LISTS, Place, Step, StudyConfig, assign, assignments, users_nodes
+from bo_tuner.core import SECOND, InputError, RigError, suggest
 from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.robots.registry import load_robot
 from bo_tuner.ros.deliveries import OUR_LISTENERS, is_best_effort, node_of
@@ -24,7 +21,6 @@ from bo_tuner.ros.feeds import Feeds
 from bo_tuner.ros.joints import CommandFormat
 from bo_tuner.ros.link import SPEED_TYPES, RosLink, nearest
 from bo_tuner.ros.spinner import Spinner
-from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.signals import outside
 from bo_tuner.supervise.tasks import Task
@@ -40,6 +36,8 @@ WALL_STAMPS_BEGIN = 1e9 * SECOND  # 2001; simulated time starts at 0
 
 
 class Finding(NamedTuple):
+    """One line of the check, about one key of the study."""
+
     level: str  # ok, note or error
     key: str
     text: str
@@ -55,9 +53,10 @@ def complete(spinner: Spinner, task: Task[T]) -> T:
         spinner.spin(0.01)
 
 
-def ask(spinner: Spinner, link: RosLink, name: str, kind: Any, request: Any) -> Any:
-    """A service's response."""
-    return complete(spinner, link.ask(name, kind, request, DISCOVERY))
+def ask(spinner: Spinner, link: RosLink, node: str, kind: Any, **fields: Any) -> Any:
+    """The response of one of a node's parameter services, such as `ListParameters`."""
+    service = f"{node}/{kind.__name__.removesuffix('Parameters').lower()}_parameters"
+    return complete(spinner, link.ask(service, kind, kind.Request(**fields), DISCOVERY))
 
 
 def running_nodes(node: Node) -> list[str]:
@@ -74,6 +73,8 @@ def absent_node(node: Node, wanted: str) -> str:
 
 
 class LiveCheck:
+    """It needs a node of its own."""
+
     def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
         self._node, self._config, self._namespace, self._rules = node, config, namespace, config.trial
         self._spinner, self._link, self._feeds = Spinner(node), RosLink(node), Feeds(node, config, namespace)
@@ -139,10 +140,7 @@ class LiveCheck:
             yield Finding("error", "controller.node", absent_node(self._node, node))
             return
         try:
-            listing = ask(
-                self._spinner, self._link, f"{node}/list_parameters", ListParameters, ListParameters.Request()
-            )
-            declared = listing.result.names
+            declared = ask(self._spinner, self._link, node, ListParameters).result.names
             for name in dict.fromkeys(place.name for place in self._sweep[0][node]):
                 if name in declared:
                     yield self._check_parameter(node, name)
@@ -154,10 +152,8 @@ class LiveCheck:
             yield Finding("error", "controller.node", str(error))
 
     def _check_parameter(self, node: str, name: str) -> Finding:
-        key, request = f"parameters.{name}", DescribeParameters.Request(names=[name])
-        (descriptor,) = ask(
-            self._spinner, self._link, f"{node}/describe_parameters", DescribeParameters, request
-        ).descriptors
+        key = f"parameters.{name}"
+        (descriptor,) = ask(self._spinner, self._link, node, DescribeParameters, names=[name]).descriptors
         if descriptor.read_only:
             return Finding("error", key, f"it is read-only in {node}, so it cannot be tuned while that runs")
         current = complete(self._spinner, Requests(self._link).read(node, [name], DISCOVERY))
@@ -176,7 +172,7 @@ class LiveCheck:
         if problem := self._feeds.unready():
             yield Finding("error", "hardware.joint_states", problem)
         hardware, key = self._config.hardware, "hardware.command_joints"
-        if hardware.command_type != "Float64MultiArray":
+        if not self._config.backend.commands_are_arrays:
             return
         listeners = self._node.get_subscriptions_info_by_topic(self._config.backend.command_topic(self._namespace))
         for driver in sorted(set(map(node_of, listeners))):

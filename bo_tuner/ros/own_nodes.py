@@ -7,9 +7,9 @@ from geometry_msgs.msg import TwistStamped
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from bo_tuner.config import Step, StudyConfig
+from bo_tuner.config import Step, StudyConfig, assignments, users_nodes
 from bo_tuner.config.backend import LOCK_STEP_TIMEOUT
-from bo_tuner.config.node_parameters import assignments, users_nodes
+from bo_tuner.core import RigError
 from bo_tuner.measure.monitor_state import TICKS_PER_TARGET
 from bo_tuner.protocol.health import Health
 from bo_tuner.robots.registry import load_robot
@@ -20,7 +20,7 @@ from bo_tuner.ros.messages import stamp
 from bo_tuner.ros.runtime import LATEST, Process
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.supervise.guard import GuardLine, GuardReport, Heartbeat
-from bo_tuner.supervise.orders import Orders, RigError
+from bo_tuner.supervise.orders import Orders
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.start import TARGET_PERIOD
 from bo_tuner.supervise.tasks import Task
@@ -40,6 +40,8 @@ def _guards_stop(config: StudyConfig) -> list[Step]:
 
 
 class RosOwnNodes:
+    """The supervisor's `OwnNodes`, over topics and services."""
+
     def __init__(self, process: Process, config: StudyConfig, link: RosLink, feeds: Feeds, namespace: str) -> None:
         self._config, self._link, self._feeds, self._namespace = config, link, feeds, namespace
         self._nodes = list(assignments(config, dict.fromkeys(config.parameters), namespace))
@@ -135,6 +137,8 @@ def _guard_line(process: Process, config: StudyConfig, namespace: str) -> GuardL
 
 
 class ControllerLine:
+    """Sends our controller its target, m/s, and follows its health."""
+
     def __init__(self, process: Process, config: StudyConfig, feeds: Feeds) -> None:
         self._config, self._signals, self._lock_step = config, feeds.signals, config.backend.lock_step
         self._inbox = Inbox(process.node, String, "controller/health", LATEST)

@@ -9,15 +9,14 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 
 from bo_tuner.core import SECOND, InputError
-from bo_tuner.recording.bags.messages import Message
+from bo_tuner.recording.bags import Message
 from bo_tuner.recording.playback import PREFIX, timeline
 from bo_tuner.recording.recorded_trials import RecordedTrial, Records
 from bo_tuner.recording.topics import trace_chunk
 from bo_tuner.ros.interfaces import import_type
 from bo_tuner.ros.messages import stamp
 from bo_tuner.ros.runtime import ros_node
-from bo_tuner.system import log
-from bo_tuner.system.lifetime import Lifetime
+from bo_tuner.system import Lifetime, log
 
 DISCOVERY = 3.0  # s for viewers to find the topics
 LINGER = 0.5  # s for the last messages to arrive
@@ -28,6 +27,8 @@ FOR_ANY_SUBSCRIBER = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT
 
 
 class Player:
+    """A publisher for each recorded topic, under the replay's prefix."""
+
     def __init__(self, node: Node, trial: RecordedTrial, types: dict[str, str]) -> None:
         self._trial, self._signals_at = trial, -SIGNAL_PERIOD
         self._signals = node.create_publisher(JointState, SIGNALS_TOPIC, FOR_ANY_SUBSCRIBER)

@@ -17,15 +17,14 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from bo_tuner.config.node_parameters import NAMESPACE
+from bo_tuner.config import NAMESPACE
 from bo_tuner.core import BoTunerError, InputError
-from bo_tuner.core.errors import exit_code, missing_module
+from bo_tuner.core.errors import explain
 from bo_tuner.ros.environment import is_simulated
 from bo_tuner.ros.spinner import Spinner
 from bo_tuner.ros.transport import robot_transport
+from bo_tuner.system import Lifetime, relayed_output
 from bo_tuner.system.console import show_log, warn
-from bo_tuner.system.lifetime import Lifetime
-from bo_tuner.system.output_relay import relayed_output
 
 STREAMING_NODES = ("controller", "stand_in")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -79,12 +78,9 @@ def run_node(
         try:
             with ros_node(name, namespace, arguments, beside_robot=True) as node:
                 serve(Process(node, lifetime))
-        except (BoTunerError, OSError) as error:
-            warn(f"error: {name}: {error}")
-            code = exit_code(error)
-        except ModuleNotFoundError as error:
-            warn(f"error: {name}: {missing_module(error)}")
-            code = 2
+        except (BoTunerError, OSError, ModuleNotFoundError) as error:
+            message, code = explain(error)
+            warn(f"error: {name}: {message}")
         except Exception:  # on a blocked terminal, Python's own report would keep a dead node from exiting
             warn(traceback.format_exc())
             code = 1

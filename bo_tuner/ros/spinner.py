@@ -20,6 +20,8 @@ MOST_ENTITIES = 256  # of each kind
 
 
 class Received(NamedTuple):
+    """A message, as an `Inbox` gives it."""
+
     message: Any  # bytes from a raw inbox
     sent: int  # ns, by the sender's system clock
     arrived: int  # ns, by ours

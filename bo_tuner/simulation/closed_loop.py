@@ -21,7 +21,7 @@ from bo_tuner.robots.registry import (
 from bo_tuner.robots.urdf import Urdf
 from bo_tuner.simulation.closed_loop_runner import Runner
 from bo_tuner.simulation.simulator import Simulator
-from bo_tuner.system.source_hash import file_hash, library_version, module_hash
+from bo_tuner.system import file_hash, library_version, module_hash
 
 # Beyond any study's seed, so that a `noisy` simulator never has the errors of the plant that trials run on.
 SIMULATOR_SEED = 2**32
@@ -68,9 +68,3 @@ class ClosedLoop(Simulator):
         else:
             plant = MujocoPlant(self.robot, self.robot.draw_rig(self._fidelity, DisturbSection(), SIMULATOR_SEED))
         return Runner(self.robot, self.policy, plant, self._config.trial)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"config": self._config, "fidelity": self._fidelity}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        ClosedLoop.__init__(self, **state)

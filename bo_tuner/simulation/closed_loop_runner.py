@@ -28,6 +28,8 @@ class LeadIn(NamedTuple):
 
 
 class Runner:
+    """Keeps the compiled loop and its buffers from one rollout to the next."""
+
     def __init__(self, robot: Robot, policy: Policy, plant: Plant, rules: ScoringSection) -> None:
         self._robot, self._policy, self._plant, self._rules = robot, policy, plant, rules
         self._state = state = PolicyState(policy, robot)

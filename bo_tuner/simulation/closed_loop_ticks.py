@@ -31,6 +31,8 @@ class Parts(NamedTuple):
 
 
 class Log(NamedTuple):
+    """Where the loop writes its samples."""
+
     time: Array  # (ticks,)
     values: Array  # (columns, ticks); the first rows are the watched signals
     columns: Any  # where in `readings` each row comes from

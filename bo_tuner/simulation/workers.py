@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar
 
 import joblib
@@ -24,7 +24,7 @@ TASKS_PER_WORKER = 2  # one running and one waiting
 CONNECT_SECONDS = 10.0
 
 
-class Workers:
+class Workers(AbstractContextManager["Workers"]):
     """Started by the first task. Local ones are fresh processes, so they import today's version of a user's code."""
 
     def __init__(self, scheduler: str | None = None, jobs: int | None = None) -> None:
@@ -33,9 +33,6 @@ class Workers:
         self._processes = 0
         self._client: Any = None
         self._executor: Executor | None = None
-
-    def __enter__(self) -> "Workers":
-        return self
 
     def __exit__(self, *_: object) -> None:
         if self._client:

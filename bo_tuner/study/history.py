@@ -7,10 +7,10 @@ import numpy as np
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import SearchSpace, Trial
-from bo_tuner.optimize.strategy import Observation
+from bo_tuner.optimize import Observation
 
 if TYPE_CHECKING:
-    from bo_tuner.optimize.gp.surrogate import Recommendation
+    from bo_tuner.optimize.gp import Recommendation
 
 FEWEST_SUCCESSES_TO_COMPARE = 6
 SMALLEST_RELATIVE_SPREAD = 1e-3
@@ -32,7 +32,7 @@ def best_trial(config: StudyConfig, trials: Sequence[Trial]) -> "tuple[Trial, Re
     allowed = [trial for trial in learnable(space, trials) if not space.outside(trial.parameters)]
     if not any(trial.succeeded for trial in allowed):
         return None
-    from bo_tuner.optimize.gp.surrogate import recommend
+    from bo_tuner.optimize.gp import recommend
 
     recommendation = recommend(space, observations(space, allowed), config.objective)
     return None if recommendation is None else (allowed[recommendation.index], recommendation)

@@ -13,6 +13,8 @@ IGNORED_PARAMETERS = (
 
 
 class Narrator:
+    """It gives each piece of advice once."""
+
     def __init__(self, study: Study) -> None:
         self._study = study
         self._said: set[str] = set()

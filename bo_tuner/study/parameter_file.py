@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from bo_tuner.config.node_parameters import NodeValues, assign, assignments
-from bo_tuner.config.parameter_section import Place
+from bo_tuner.config import NodeValues, Place, assign, assignments
 from bo_tuner.config.ros_yaml import yaml_key, yaml_value
 from bo_tuner.core import InputError, Trial
 from bo_tuner.study.store import StoredStudy

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bo_tuner.config import StudyConfig
+from bo_tuner.config import StudyConfig, users_nodes
 from bo_tuner.config.backend import ANY_NODE
 from bo_tuner.config.loader import load_config
-from bo_tuner.config.node_parameters import users_nodes
 from bo_tuner.core import InputError, SimulationTable, suggest
 from bo_tuner.optimize.registry import check_strategy, needs
 
@@ -74,12 +73,12 @@ def _check_stop(config: StudyConfig) -> None:
         )
 
 
-def table_for(config: StudyConfig) -> SimulationTable | None:
+def table_for(config: StudyConfig, scheduler: str | None = None, jobs: int | None = None) -> SimulationTable | None:
     """Simulates whatever is not cached, and refuses a strategy that the table cannot feed."""
     wanted, table = needs(config.optimizer.strategy), None
     if config.simulation and wanted.table != "no":
         from bo_tuner.datasets.source import simulation_table
 
-        table = simulation_table(config, full_length=wanted.full_length)
+        table = simulation_table(config, full_length=wanted.full_length, scheduler=scheduler, jobs=jobs)
     check_strategy(config, table)
     return table

@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from bo_tuner.core import Array, SimulationTable, Trial
+from bo_tuner.optimize import Problem, Strategy
 from bo_tuner.optimize.proposal_context import step_limits
 from bo_tuner.optimize.registry import make_strategy
-from bo_tuner.optimize.strategy import Problem, Strategy
 from bo_tuner.study.history import observations
 from bo_tuner.study.preflight import table_for
 from bo_tuner.study.store import EXTRA_ORIGINS, StoredStudy
 
 
 class Proposer:
+    """It makes the strategy when that is first needed, which may simulate and train."""
+
     def __init__(self, stored: StoredStudy) -> None:
         self._stored = stored
         self._strategy: Strategy | None = None

@@ -1,11 +1,10 @@
 """A study on its simulated robot, in one process and without ROS."""
 
-from collections.abc import Iterator
-
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import InputError, Trial
+from bo_tuner.core import InputError
 from bo_tuner.protocol.wire import Result
 from bo_tuner.simulation.simulator import trial_runner, trial_simulator
+from bo_tuner.study.narrator import Narrator
 from bo_tuner.study.study import Study
 
 
@@ -17,13 +16,14 @@ def as_rehearsal(config: StudyConfig) -> StudyConfig:
     return config.replace(source=config.source.model_copy(update={"rehearsal": True}))
 
 
-def rehearse(study: Study) -> Iterator[Trial]:
-    """Run the remaining trials, and yield each once it is stored."""
-    run_trial = trial_runner(study.config)
+def rehearse(study: Study) -> None:
+    """Run the remaining trials, and tell of each once it is stored."""
+    run_trial, narrator = trial_runner(study.config), Narrator(study)
     while not study.finished:
         trial = study.ask()
         study.record(Result(study.uuid, trial.id, run_trial(trial.parameters, trial.seed)))
         stored = study.trial(trial.id)
         if stored.state == "void":
             raise InputError(f"{study.config.source.label}: trial {trial.id}: {stored.reason}")
-        yield stored
+        narrator.proposed()
+        narrator.ended(stored)

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner import __version__
-from bo_tuner.config import StudyConfig
-from bo_tuner.config.node_parameters import NodeValues
+from bo_tuner.config import NodeValues, StudyConfig
 from bo_tuner.core import BoTunerError, InputError, Outcome, Parameters, Prediction, Trial
 from bo_tuner.system import HeldFolder, lock, write_durably
 

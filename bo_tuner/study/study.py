@@ -2,13 +2,12 @@
 
 import copy
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from bo_tuner.config import StudyConfig
-from bo_tuner.config.limits import MAX_NOTE_CHARACTERS
+from bo_tuner.config import MAX_NOTE_CHARACTERS, StudyConfig
 from bo_tuner.core import InputError, Outcome, Trial
 from bo_tuner.core.trial import CORRECTED
 from bo_tuner.protocol.outbox import Outbox
@@ -21,7 +20,7 @@ from bo_tuner.study.store import Store, StoredStudy
 from bo_tuner.system.files import InUseError
 
 
-class Study:
+class Study(AbstractContextManager["Study"]):
     """A study's folder, open for writing. What a method accepts is on disk when it returns. Trials are copies."""
 
     def __init__(self, folder: Path, store: Store) -> None:
@@ -47,9 +46,6 @@ class Study:
     def close(self) -> None:
         """Release the folder for another writer."""
         self._store.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -6,15 +6,14 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from bo_tuner.config import Step, StudyConfig
-from bo_tuner.config.node_parameters import assign, assignments, users_nodes
-from bo_tuner.core import SECOND, Fall, InputError, Outcome, Termination, Trace, Trial
+from bo_tuner.config import Step, StudyConfig, assign, assignments, users_nodes
+from bo_tuner.core import SECOND, Fall, InputError, Outcome, RigError, Termination, Trace, Trial
 from bo_tuner.measure.ambiguity import Ambiguity
 from bo_tuner.measure.monitor import missed_goal
 from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.measure.scorer import CostError, Scorer
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.orders import Orders, OwnNodes, RigError, goal_id
+from bo_tuner.supervise.orders import Orders, OwnNodes, goal_id
 from bo_tuner.supervise.requests import Requests, same
 from bo_tuner.supervise.signals import GAP_SHARE, Signals, outside
 from bo_tuner.supervise.start import Start, Target
@@ -44,6 +43,8 @@ class TrialContext:
 
 
 class Attempt:
+    """`seconds` and `fall` say how far it has come. `first_stamp` is its second 0, in ns."""
+
     def __init__(self, context: TrialContext, trial: Trial, owed_steps: list[Step]) -> None:
         """`owed_steps` is the `on_fall` of an earlier trial, which a stop put off. It is emptied as they begin."""
         self._context, self._trial, self._rules, self._owed_steps = context, trial, context.config.trial, owed_steps

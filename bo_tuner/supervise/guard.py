@@ -8,9 +8,10 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from bo_tuner.config import Step
+from bo_tuner.core import RigError
 from bo_tuner.supervise.journal import Journal
 from bo_tuner.supervise.link import Link
-from bo_tuner.supervise.orders import ORDERS_FORMAT, Orders, RigError
+from bo_tuner.supervise.orders import ORDERS_FORMAT, Orders
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.stop import Stop, take_over
 from bo_tuner.supervise.tasks import Task
@@ -48,6 +49,8 @@ class GuardReport(BaseModel):
 
 
 class Guard:
+    """It holds one trial's orders, and carries them out if their manager falls silent."""
+
     def __init__(self, link: Link, journal: Journal, is_remote: bool) -> None:
         """A remote guard's journal is out of the trial manager's sight."""
         self._link, self._journal, self._is_remote = link, journal, is_remote

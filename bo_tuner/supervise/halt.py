@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bo_tuner.config import Step
+from bo_tuner.core import RigError
 from bo_tuner.protocol.wire import STOP_PATIENCE
-from bo_tuner.supervise.orders import Orders, RefusedError, RigError
+from bo_tuner.supervise.orders import Orders, RefusedError
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.tasks import Task, advance, pause
 

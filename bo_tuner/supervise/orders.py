@@ -1,20 +1,15 @@
-"""What a supervisor needs of our other nodes, and the orders that it leaves with them."""
+"""The orders for stopping a trial, and the interface to our other nodes, with which they are left."""
 
 import hashlib
 from typing import Protocol
 
 from pydantic import BaseModel
 
-from bo_tuner.config import Step
-from bo_tuner.config.node_parameters import NodeValues
-from bo_tuner.core import BoTunerError
+from bo_tuner.config import NodeValues, Step
+from bo_tuner.core import RigError
 from bo_tuner.supervise.tasks import Task
 
 ORDERS_FORMAT = 2  # 1 has no `after_set`, `types`, `in_flight` or `restoring`
-
-
-class RigError(BoTunerError):
-    """A fault of the rig. It says nothing of the parameters, so the trial is void."""
 
 
 class RefusedError(RigError):

@@ -11,6 +11,8 @@ REPEAT_PERIOD = 0.5  # s
 
 
 class Reports:
+    """Holds results in the outbox, and knows which trial is next."""
+
     def __init__(
         self,
         uuid: str,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bo_tuner.config import Step
-from bo_tuner.core import SECOND, Parameters
+from bo_tuner.core import SECOND, Parameters, RigError
 from bo_tuner.supervise.link import Answer, Delivery, Link
-from bo_tuner.supervise.orders import RefusedError, RigError
+from bo_tuner.supervise.orders import RefusedError
 from bo_tuner.supervise.tasks import Task, pause
 
 READ_AGAIN = 0.5  # s; a reply to a client that the node has only just found can be dropped

@@ -5,9 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from bo_tuner.config.trial_section import TrialSection
-from bo_tuner.core import SECOND, Trace
-from bo_tuner.supervise.orders import RigError
+from bo_tuner.config import TrialSection
+from bo_tuner.core import SECOND, RigError, Trace
 from bo_tuner.supervise.timeline import MISSED_PERIODS, Row, Timeline, Tolerances
 from bo_tuner.supervise.topics import Heard, Sample, Topic
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 
 from bo_tuner.config import Step
-from bo_tuner.core import SECOND
+from bo_tuner.core import SECOND, RigError
 from bo_tuner.supervise.link import Answer, Delivery
-from bo_tuner.supervise.orders import RigError, goal_id
+from bo_tuner.supervise.orders import goal_id
 from bo_tuner.supervise.requests import Exchange, Requests
 from bo_tuner.supervise.signals import Signals
 from bo_tuner.supervise.tasks import Task, pause

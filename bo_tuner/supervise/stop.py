@@ -3,10 +3,11 @@
 import uuid
 from contextlib import suppress
 
+from bo_tuner.core import RigError
 from bo_tuner.protocol.wire import USE_HARDWARE_STOP
 from bo_tuner.supervise.halt import Halt
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.orders import Orders, RefusedError, RigError
+from bo_tuner.supervise.orders import Orders, RefusedError
 from bo_tuner.supervise.requests import OpenRequest, Requests, overrun, same
 from bo_tuner.supervise.tasks import Task, advance, pause, together, until
 from bo_tuner.system import log

@@ -6,14 +6,13 @@ awaiting a proposal -> awaiting the operator -> applying -> running -> stopping 
 import math
 from dataclasses import replace
 
-from bo_tuner.config import Step
-from bo_tuner.config.node_parameters import users_nodes
-from bo_tuner.core import Fall, Outcome, Termination, Trial
+from bo_tuner.config import Step, users_nodes
+from bo_tuner.core import Fall, Outcome, RigError, Termination, Trial
 from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.protocol.wire import Action, ManagerStatus, Result, State
 from bo_tuner.supervise.attempt import Attempt, TrialContext
 from bo_tuner.supervise.external_costs import ExternalCosts
-from bo_tuner.supervise.orders import Orders, RigError
+from bo_tuner.supervise.orders import Orders
 from bo_tuner.supervise.reports import Reports
 from bo_tuner.supervise.signals import outside
 from bo_tuner.supervise.stop import Stop, take_over, was_left_undone
@@ -27,6 +26,8 @@ UNDER_WAY = ("applying", "running")
 
 
 class Supervisor:
+    """Call `step` often, and `command` for the operator's word."""
+
     def __init__(self, context: TrialContext, reports: Reports) -> None:
         self._context, self._reports, self._config = context, reports, context.config
         self._state: State = "awaiting a proposal"

@@ -4,9 +4,8 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from bo_tuner.core import SECOND
-from bo_tuner.measure.angles import wrapped
-from bo_tuner.supervise.orders import RigError
+from bo_tuner.core import SECOND, RigError
+from bo_tuner.measure.odometry import wrapped
 from bo_tuner.supervise.topics import CLOCK_DRIFT, FEWEST_FOR_A_RATE, Heard, Topic
 
 JUMP = SECOND // 2
@@ -32,6 +31,8 @@ class Tolerances:
 
 @dataclass
 class Timeline:
+    """Stamps come in as ns, and rows go out in seconds from the trial's second 0."""
+
     topic: Topic
     origin: int  # the trial's second 0, ns by its clock
     set_off: int  # from when on the robot may have moved

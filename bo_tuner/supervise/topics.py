@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from bo_tuner.config import RmsError, StudyConfig
-from bo_tuner.config.trial_section import TrialSection
+from bo_tuner.config import RmsError, StudyConfig, TrialSection
 from bo_tuner.core import SECOND
 from bo_tuner.measure.messages import Reader, readers_by_topic
 

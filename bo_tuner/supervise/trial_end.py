@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bo_tuner.core import SECOND, Outcome
+from bo_tuner.core import SECOND, Outcome, RigError
 from bo_tuner.protocol.wire import Result
 from bo_tuner.supervise.attempt import Attempt, TrialContext
-from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.stop import Stop
 from bo_tuner.supervise.tasks import Task, advance, until
 from bo_tuner.system import log
 
 
 class TrialEnd:
+    """`result` is the trial's once `run` has ended."""
+
     def __init__(
         self, context: TrialContext, attempt: Attempt, stopping: Stop, blank: Result, keep: Callable[[Result], None]
     ) -> None:

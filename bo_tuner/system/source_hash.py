@@ -66,7 +66,11 @@ def _read(path: Path, _changed: int, _size: int) -> tuple[str, list[Path]]:
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module and _COMPUTING_MODULE.match(node.module):
             stem = _PACKAGE_PARENT.joinpath(*node.module.split("."))
-            files += [stem.with_suffix(".py"), *(stem / f"{alias.name}.py" for alias in node.names)]
+            files += [
+                stem.with_suffix(".py"),
+                stem / "__init__.py",
+                *(stem / f"{alias.name}.py" for alias in node.names),
+            ]
     return _hash([ast.unparse(tree)]), [file for file in files if file.is_file()]
 
 

@@ -14,7 +14,7 @@ from bo_tuner.bench.catalogue import BENCHMARKS, load_benchmark
 from bo_tuner.bench.comparison import Comparison, compare
 from bo_tuner.bench.methods import method_needs
 from bo_tuner.bench.report import stored_results
-from bo_tuner.bench.results import ResultFolder
+from bo_tuner.bench.results import ResultFile
 from bo_tuner.bench.runs import run_once
 from bo_tuner.bench.study_task import StudyTask
 from bo_tuner.simulation.closed_loop import ClosedLoop
@@ -78,7 +78,7 @@ def test_each_seed_has_its_own_plant_whose_trials_are_remembered(monkeypatch):
 
 @pytest.mark.parametrize("wanted", [False, True])
 def test_of_the_stored_kinds_of_run_the_one_asked_for_is_reported(project, tmp_path, wanted):
-    task, out = task_of(project), ResultFolder(tmp_path / "results")
+    task, out = task_of(project), ResultFile(tmp_path, "study")
     for stop_at_success in (False, True):
         out.add(task.name, "lhs", run_once(task, "lhs", None, 0, stop_at_success))
     for seed in range(3):
@@ -88,7 +88,7 @@ def test_of_the_stored_kinds_of_run_the_one_asked_for_is_reported(project, tmp_p
 
 
 def test_stored_runs_are_kept_until_the_task_changes(project, tmp_path):
-    out, comparison = ResultFolder(tmp_path / "out"), Comparison([task_of(project)], ["random"], range(2))
+    out, comparison = ResultFile(tmp_path / "out", "study"), Comparison([task_of(project)], ["random"], range(2))
     first = compare(comparison, out)["study"]["random"]
     project.take_calls()
     assert compare(replace(comparison, stop_at_success=True), out)["study"]["random"] == first
@@ -99,15 +99,36 @@ def test_stored_runs_are_kept_until_the_task_changes(project, tmp_path):
     project.write_simulator(NOISY.replace("100", "10"))
     changed = compare(replace(comparison, tasks=[task_of(project)]), out)["study"]["random"]
     assert changed[0].costs != first[0].costs
-    assert [run.seed for run in out.read("study", "random")] == [0, 1, 2]
+    assert [run.seed for run in out.read("study")["random"]] == [0, 1, 2]
 
 
-@pytest.mark.parametrize(("line", "cause"), [(json.dumps({"format": 2}), "format 2 is newer"), ("{", "is damaged")])
-def test_results_that_cannot_be_read_are_refused_by_name(tmp_path, line, cause):
+def test_results_that_cannot_be_read_are_refused_by_name_and_kept(project, tmp_path, monkeypatch):
+    out, run = ResultFile(tmp_path, "study"), run_once(task_of(project), "lhs", None, 0)
+    with monkeypatch.context() as future:
+        future.setattr("bo_tuner.bench.results.FORMAT_VERSION", 99)
+        out.add("task", "se", run)
+    with pytest.raises(InputError, match="study.parquet: results format 99 is newer"):
+        out.add("task", "se", run)
+    out.path.write_bytes(out.path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="study.parquet is damaged"):
+        out.read("task")
+
+
+def test_results_of_format_1_are_read_until_a_new_run_replaces_them(tmp_path):
+    line = {"format": 1, "trials": 2, "stopped_at_walk": False, "costs": [None, 0.5], "fell": [True, False]}
+    line |= {"fall_chances": [None, None], "fresh_costs": [], "proposal_seconds": 0.1, "details": {"error": 0.2}}
     (tmp_path / "task").mkdir()
-    (tmp_path / "task/se.jsonl").write_text(line)
-    with pytest.raises(InputError, match=f"se.jsonl:1: .*{cause}"):
-        ResultFolder(tmp_path).read("task", "se")
+    lines = [json.dumps(line | {"seed": seed, "digest": "a", "commit": "b"}) for seed in (0, 1)]
+    (tmp_path / "task/mine@Search.jsonl").write_text("\n".join(lines))
+    out = ResultFile(tmp_path, "study")
+    first, second = out.read("task")["mine:Search"]
+    assert (first.best_cost, first.details) == (0.5, {"error": 0.2})
+    for costs in ([None, None], [3.0, 2.0]):
+        out.add("task", "mine:Search", replace(second, costs=costs))
+    assert out.read("task") == {"mine:Search": [first, replace(second, costs=[3.0, 2.0])]}
+    (tmp_path / "task/se.jsonl").write_text("{")
+    with pytest.raises(InputError, match="se.jsonl:1: this run is damaged"):
+        out.read("task")
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)

@@ -39,7 +39,7 @@ def test_the_table_pairs_runs_by_seed_and_counts_those_that_never_walked():
     text = task_summary("robot", results, {"dog": "by 3"})
     header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in text.splitlines() if line[:1] == "|")
     se, dog = (dict(zip(header, row, strict=True)) for row in rows)
-    assert (se["Walked"], se["First walk"], se["90% walk by"]) == ("80% [49%, 94%]", "3 [3, >4]", ">4 [3, ?]")
+    assert (se["Succeeded"], se["First success"], se["90% succeed by"]) == ("80% [49%, 94%]", "3 [3, >4]", ">4 [3, ?]")
     assert (se["Best cost"], se["Recommended"], se["It fell"]) == ("2 [2, none]", "3 [3, none]", "8 of 16")
     assert (dog["Gain on se"], dog["Falls"], dog["Paper"]) == ("+1.0 [+1.0, +1.0]", "1.4 [0.8, 2.0]", "by 3")
-    assert "centre walks on 5 of 10 plants, at a median cost of 2. Code: abc." in text
+    assert "centre succeeds on 5 of 10 plants, at a median cost of 2. Code: abc." in text

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bo_tuner import InputError
+from bo_tuner.config import Place, assign
 from bo_tuner.config.loader import load_config
-from bo_tuner.config.node_parameters import assign
-from bo_tuner.config.parameter_section import Place
 
 
 @st.composite

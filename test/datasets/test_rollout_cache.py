@@ -8,7 +8,7 @@ from support.own_simulators import BOWL, Project
 
 from bo_tuner import BoTunerError, InputError
 from bo_tuner.config.loader import load_config
-from bo_tuner.datasets import cache_key, rollout_cache, shards
+from bo_tuner.datasets import rollout_cache, shards
 from bo_tuner.datasets.cache_key import dataset_key
 from bo_tuner.datasets.source import simulation_table
 from bo_tuner.simulation.workers import Workers
@@ -38,14 +38,16 @@ def test_the_key_covers_what_changes_the_rows(change):
 
 def test_the_key_covers_fixed_values_libraries_code_and_the_model_file(monkeypatch):
     keys = [dataset_key(load_study("atrias_5d", [f"parameters.swing_time={value}"])) for value in (0.3, 0.4)]
-    config, digest = load_study("atrias_5d"), cache_key.digest
+    config = load_study("atrias_5d")
     keys.append(dataset_key(config))
     for name, replacement in [
-        ("library_version", lambda library: "0"),
-        ("module_hash", lambda module: module),
-        ("digest", lambda path: "edited" if path.suffix == ".urdf" else digest(path)),
+        ("datasets.cache_key.library_version", lambda library: "0"),
+        ("datasets.cache_key.module_hash", lambda module: module),
+        ("simulation.closed_loop.library_version", lambda library: "0"),
+        ("simulation.closed_loop.module_hash", lambda module: module),
+        ("simulation.closed_loop.file_hash", lambda path: "edited"),
     ]:
-        monkeypatch.setattr(cache_key, name, replacement)
+        monkeypatch.setattr(f"bo_tuner.{name}", replacement)
         keys.append(dataset_key(config))
     assert len(set(keys)) == len(keys)
 

@@ -51,6 +51,11 @@ SAME = {
     "parquet": parquet(CLEAN),
     "byte-order mark and Windows line ends": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "UTF-16, as PowerShell and Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "a byte-order mark, and a note that is not UTF-8": b"\xef\xbb\xbf"
+    + with_column("note", "\xfc", "", "").encode("cp1252"),
+    "a note in Shift JIS": with_column("note", "\u3001\u65e5", "", "").encode("sjis"),
+    "bars, and another delimiter in a header": with_column("notes; other", "a", "b", "c").replace(",", "|"),
     "exponent": CLEAN.replace("0.001", "1e-3"),
     "quoted": CLEAN.replace("2.5", '"2.5"').replace("cost", '"cost"'),
     "other case and spaces": CLEAN.replace("hip_gain", " Hip Gain ")
@@ -105,7 +110,7 @@ REFUSED = [
     ("hip_gain,window,mode\n1,1,soft\n2,2,soft\n", "no results: it needs a column 'cost', 'fell' or a feature"),
     (CLEAN.splitlines()[0], "needs two rows or more"),
     ("\n", "the file is empty"),
-    (CLEAN.encode("utf-16"), "save it as CSV in UTF-8"),
+    (b"PK\3\4\0\0" + bytes(range(256)), "a workbook or another binary file; save it as CSV"),
     (parquet(CLEAN)[:-20], "not a readable Parquet file"),
     ("x" * 3 * table_file.LONGEST_LINE, "a line is longer than the limit"),
 ]
@@ -146,3 +151,8 @@ def test_lines_are_numbered_right_across_chunks(read, monkeypatch):
     monkeypatch.setattr(table_file, "CELLS_PER_CHUNK", 12)
     with pytest.raises(InputError, match="sims.csv:7: column 'hip_gain'"):
         read(f"title\n{CLEAN}\n?,1,soft,1,false,1\n")
+
+
+def test_a_choice_is_found_in_the_encoding_of_a_western_spreadsheet(read):
+    content = CLEAN.replace("soft", "gr\xfcn").encode("cp1252")
+    assert read(content, "parameters.mode={choices: [gr\xfcn, stiff]}").points[:, 2].tolist() == [0.25, 0.75, 0.25]

@@ -6,8 +6,9 @@ from support import toy_plant
 from support.toy_plant import MIXED, bowl, cube, observed, run, trial
 
 from bo_tuner.core import Objective, SimulationTable
-from bo_tuner.optimize.gp.surrogate import recommend
-from bo_tuner.optimize.history import MOST_MODELLED, History
+from bo_tuner.optimize import History
+from bo_tuner.optimize.gp import recommend
+from bo_tuner.optimize.history import MOST_MODELLED
 from bo_tuner.optimize.networks.emulator import Emulator
 from bo_tuner.optimize.registry import make_strategy
 from bo_tuner.optimize.strategy import Problem

@@ -11,7 +11,7 @@ from support import toy_plant
 from support.toy_plant import MIXED, cube, observed, run, trial
 
 from bo_tuner.core import BoTunerError, Dimension, SearchSpace
-from bo_tuner.optimize.gp.surrogate import recommend
+from bo_tuner.optimize.gp import recommend
 from bo_tuner.optimize.registry import STRATEGIES, make_strategy
 from bo_tuner.optimize.strategy import Problem
 
@@ -99,7 +99,7 @@ def test_max_step_holds_around_a_baseline_that_fell(name):
 @functools.cache
 def six_point_table():
     points = SIX_POINTS.snap(np.random.default_rng(0).random((30, 2)))
-    return replace(toy_plant.table().subset(np.arange(30)), points=points, cost=points.sum(1), fell=None)
+    return replace(toy_plant.table(rows=30), points=points, cost=points.sum(1), fell=None)
 
 
 def test_a_small_discrete_space_outlasts_its_points(name):

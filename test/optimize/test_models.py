@@ -1,29 +1,26 @@
-"""Our dense models against GPyTorch, BoTorch, quadrature and finite differences."""
+"""Our Gaussian process and kernels against GPyTorch's and BoTorch's own, sampling, and finite differences."""
 
 import numpy as np
 import pytest
 import torch
-from bo_tuner.optimize.gp.posterior import Posterior
 from botorch.acquisition.analytic import _log_ei_helper
 from botorch.models import SingleTaskGP
 from gpytorch import kernels, likelihoods, means
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import Bounds, approx_fprime
+from scipy.optimize import Bounds
 from scipy.special import ndtr
 from support import toy_plant
 
 from bo_tuner.core import Ranking
-from bo_tuner.optimize.baselines.paper_gp import DenseGp, log_lengths
-from bo_tuner.optimize.gp.acquisition import log_expected_improvement
-from bo_tuner.optimize.gp.cost_model import CostModel
-from bo_tuner.optimize.gp.covariance import Covariance, Linear, LogNormal, Matern
+from bo_tuner.optimize.acquisition_search import log_expected_improvement
+from bo_tuner.optimize.baselines.paper_gp import PaperGp, log_lengths
+from bo_tuner.optimize.gp import CostModel, GaussianProcess, ModelInputs, fit
+from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern
 from bo_tuner.optimize.gp.expectation_propagation import propagate
-from bo_tuner.optimize.gp.hyperparameters import fit
-from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.gp.warp import Warp
 from bo_tuner.optimize.networks.emulator import Emulator
+from bo_tuner.optimize.warp import Warp
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.random((15, 3)), RNG.random((6, 3))
@@ -46,29 +43,43 @@ def scaled(kernel, lengths, variance):
     return outer
 
 
-def test_the_numpy_posterior_is_gpytorchs():
-    matern = Matern(slice(0, 3), LogNormal(1.3), LogNormal(0.6), departure=1.0)
-    values = np.array([0.0, 0.0, 0.3, -0.2, 0.5, 0.0])
-    ours = Posterior(Covariance([matern, Linear(slice(0, 3), LogNormal(0.5))]), values, X, Y, np.full(15, 0.02))
-    linear = kernels.LinearKernel().double()
+def test_the_process_and_its_kernels_are_gpytorchs():
+    matern, departures = Matern(slice(0, 3), LogNormal(1.3), LogNormal(0.6, 2.0), departure=1.0), [0.3, -0.2, 0.5]
+    matern.rates.raw[:] = torch.tensor([0.1, *departures], dtype=torch.float64)
+    kernel = KernelSum(matern, Linear(3, [(slice(0, 2), LogNormal(0.5))]))
+    ours = GaussianProcess(kernel, X, Y, np.full(15, 0.02))
+    linear = kernels.LinearKernel(active_dims=[0, 1]).double()
     linear.variance = torch.tensor(0.5, dtype=torch.float64)
-    kernel = scaled(kernels.MaternKernel(2.5, ard_num_dims=3), 0.6 * np.exp(values[2:5]), 1.3) + linear
-    theirs = stock_model(kernel, Y, 0.02).posterior(torch.tensor(NEW))
-    np.testing.assert_allclose(ours.at(NEW), [theirs.mean.detach()[:, 0], theirs.variance.detach()[:, 0]], atol=1e-6)
-    without_first = Posterior(ours.covariance, values, X[1:], Y[1:], np.full(14, 0.02))
-    assert ours.left_out()[0][0] == pytest.approx(Y[0] - without_first.at(X[:1])[0][0])
-
-
-def test_the_dense_botorch_model_is_single_task_gp():
-    ours = DenseGp(kernels.RBFKernel(ard_num_dims=3, **log_lengths()), torch.tensor(X), Y)
-    values = np.log([1.0, 1.3, 0.02, 0.4, 0.7, 2.0])
-    loss, gradient = ours.loss(15)(values)
-    np.testing.assert_allclose(gradient, approx_fprime(values, lambda v: ours.loss(15)(v)[0]), atol=1e-5)
-    stock = stock_model(scaled(kernels.RBFKernel(ard_num_dims=3), np.exp(values[3:]), 1.3), Y, 0.02)
+    lengths = 0.6 * np.exp(0.2 + np.array(departures))
+    stock = stock_model(scaled(kernels.MaternKernel(2.5, ard_num_dims=3), lengths, 1.3) + linear, Y, 0.02)
     evidence = ExactMarginalLogLikelihood(stock.likelihood, stock)(stock(*stock.train_inputs), stock.train_targets)
-    assert loss + np.log(2 * np.pi) / 2 == pytest.approx(-evidence.item())
+    assert ours.negative_log_evidence().item() / 15 + np.log(2 * np.pi) / 2 == pytest.approx(-evidence.item())
+    theirs = stock.posterior(torch.tensor(NEW))
+    np.testing.assert_allclose(
+        ours.predict(NEW), [theirs.mean.detach()[:, 0], theirs.variance.detach()[:, 0]], atol=1e-6
+    )
+    without_first = GaussianProcess(kernel, X[1:], Y[1:], np.full(14, 0.02))
+    assert ours.leave_one_out()[0][0] == pytest.approx(Y[0] - without_first.predict(X[:1])[0][0])
+    np.testing.assert_allclose(without_first.given(X[:1], Y[:1], np.full(1, 0.02)).predict(NEW), ours.predict(NEW))
 
-    ours = DenseGp(kernels.RBFKernel(ard_num_dims=3, **log_lengths()), torch.tensor(X), Y)
+
+def test_a_batch_of_processes_equals_each_alone():
+    def process(variance, targets, noise):
+        matern = Matern(slice(0, 3), LogNormal(variance), LogNormal(0.6))
+        return GaussianProcess(KernelSum(matern, Linear(3, [(slice(1, 3), LogNormal(variance))])), X, targets, noise)
+
+    variances, targets, noise = np.array([0.5, 3.0]), np.array([Y, Y**2]), np.outer([0.1, 0.2], np.ones(15))
+    alone = [process(*each).predict(NEW) for each in zip(variances, targets, noise, strict=True)]
+    np.testing.assert_allclose(process(variances, targets, noise).predict(NEW), np.swapaxes(alone, 0, 1))
+
+
+def test_a_repeated_point_without_noise_can_still_be_conditioned_on():
+    process = GaussianProcess(Matern(slice(0, 3), LogNormal(1.0), LogNormal(1.0)), X[[0] * 5], Y[[0] * 5], np.zeros(5))
+    assert process.predict(X[:1])[0] == pytest.approx(Y[:1], abs=1e-4)
+
+
+def test_the_papers_model_is_single_task_gp():
+    ours = PaperGp(kernels.RBFKernel(ard_num_dims=3, **log_lengths()), torch.tensor(X), Y, fitted=False)
     theirs = stock_model(scaled(kernels.RBFKernel(ard_num_dims=3), np.ones(3), 1.0), Y, 0.01)
     batch = torch.tensor(NEW[:, None])
     for part in ("mean", "variance"):
@@ -76,11 +87,14 @@ def test_the_dense_botorch_model_is_single_task_gp():
         np.testing.assert_allclose(getattr(ours.posterior(batch), part), wanted, atol=1e-8)
 
 
-def test_the_cost_models_gradient_matches_finite_differences():
+@pytest.mark.parametrize("raw", [0.4, -4.5], ids=["usual", "at the bounds"])
+def test_the_cost_models_gradient_matches_finite_differences(raw):
     inputs = ModelInputs(toy_plant.cube(3), Emulator(toy_plant.cube(3), toy_plant.table(3)))
     model = CostModel(inputs, inputs(X), np.exp(2 * Y))
-    values, loss = 0.4 * RNG.normal(size=len(model.posterior.values) + 2), model.loss(15)
-    np.testing.assert_allclose(loss(values)[1], approx_fprime(values, lambda v: loss(v)[0], 1e-6), atol=1e-3)
+    for parameter in model.parameters:
+        parameter.fill_(raw).requires_grad_(True)
+    loss = model.loss_of_first(15)
+    assert torch.autograd.gradcheck(lambda *_: loss(), model.parameters, eps=1e-5, atol=1e-3, rtol=1e-3)
 
 
 def test_expectation_propagation_agrees_with_sampling():
@@ -102,10 +116,10 @@ def test_log_expected_improvement_is_botorchs_far_into_the_tail():
 
 @given(st.floats(1e-3, 1e3), st.floats(1e-9, 1e9), st.floats(-100, 100))
 def test_the_warp_inverts_and_ignores_unit_and_offset(bend, unit, offset):
-    costs = unit * (Y + offset)
-    warp = Warp(costs, bend)
-    np.testing.assert_allclose(warp.targets, Warp(Y, bend).targets, atol=1e-6)
-    np.testing.assert_allclose(warp.costs(warp.targets) / unit, Y + offset, atol=1e-8)
+    warp, bend = Warp(unit * (Y + offset)), torch.tensor(bend, dtype=torch.float64)
+    targets = warp.bend(bend)[0].numpy()
+    np.testing.assert_allclose(targets, Warp(Y).bend(bend)[0], atol=1e-6)
+    np.testing.assert_allclose(warp.costs(targets) / unit, Y + offset, atol=1e-8)
 
 
 @given(st.lists(st.tuples(st.floats(-1e6, 1e6), st.sampled_from(["walk", "fall", "no cost"])), min_size=1))
@@ -118,15 +132,12 @@ def test_every_fall_ranks_behind_every_walk(trials):
     assert numbers[fell].min(initial=np.inf) > numbers[~fell].max(initial=-np.inf)
 
 
-@pytest.mark.parametrize("failure", [np.linalg.LinAlgError, torch.linalg.LinAlgError, None])
-def test_a_failed_fit_goes_on_with_the_hyperparameters_of_the_trial_before(failure):
-    def loss_of_first(count):
-        def loss(values):
-            if count >= 7 and failure:
-                raise failure("not positive definite")
-            return np.nan if count >= 7 else float((values[0] - count) ** 2), 2 * (values - count)
+@pytest.mark.parametrize(("count", "wanted"), [(7, 6.0), (50, 0.0)])
+def test_a_failed_fit_goes_on_with_the_hyperparameters_of_the_trial_before(count, wanted):
+    value = torch.zeros(1, dtype=torch.float64)
 
-        return loss
+    def loss_of_first(used):
+        return lambda: (value.sum() - used) ** 2 * (np.nan if used >= 7 else 1.0)
 
-    assert fit(loss_of_first, 7, np.zeros(1), Bounds(-9, 9), 20) == pytest.approx([6.0], abs=0.01)
-    assert fit(loss_of_first, 50, np.zeros(1), Bounds(-9, 9), 20) == [0.0]
+    fit([value], loss_of_first, count, Bounds(-9, 9), 20, prior=False)
+    assert value.item() == pytest.approx(wanted, abs=0.01)

@@ -93,6 +93,6 @@ def test_a_faulty_own_strategy_is_named(own, name, message):
         own(name).propose([])
 
 
-def test_reading_a_study_and_auto_without_a_simulator_load_no_torch():
-    modules = ", ".join(f"bo_tuner.optimize.{name}" for name in ("registry", "surrogate", "auto"))
+def test_reading_a_study_and_a_strategy_without_a_model_load_no_torch():
+    modules = ", ".join(f"bo_tuner.{name}" for name in ("study.study", "optimize.baselines.designs"))
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.toy_plant import MIXED, cube, observed
 
-from bo_tuner.optimize.gp.surrogate import Surrogate, recommend
+from bo_tuner.optimize.gp import Surrogate, recommend
 
 RNG = np.random.default_rng(0)
 

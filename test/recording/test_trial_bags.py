@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from support.bags import SECOND, Rig, build, by_topic
 
 from bo_tuner.protocol import wire
-from bo_tuner.recording.bags.writer import BagWriter
+from bo_tuner.recording.bags import BagWriter
 from bo_tuner.recording.recorded_trials import read_records
 from bo_tuner.recording.topics import bag_folder, statuses
 from bo_tuner.system import log

@@ -12,7 +12,7 @@ from support.ros import COMMAND, bo_tuner
 from support.stand_ins import NAVIGATION_STUDY, Navigator
 
 from bo_tuner.protocol import wire
-from bo_tuner.recording.bags.messages import Message
+from bo_tuner.recording.bags import Message
 from bo_tuner.study.study import Study
 
 pytest.importorskip("rclpy", reason="needs ROS 2 or the rclpy wheels")

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 from support.live_loop import live_outcome
@@ -83,7 +81,6 @@ def test_a_rollout_does_not_depend_on_those_before_it(study):
     first = loop.run({}, 1, 1.0)
     loop.run(config.space.decode(np.ones(len(config.space))), 2)
     assert same(first, loop.run({}, 1, 1.0))
-    assert same(first, pickle.loads(pickle.dumps(loop)).run({}, 1, 1.0))
 
 
 @pytest.mark.parametrize("fidelity", ["full", "noisy"])

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from bo_tuner.config.loader import load_config
+from bo_tuner.core import RigError
 from bo_tuner.ros.arrivals import Arrivals
 from bo_tuner.supervise.external_costs import ExternalCosts
-from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.signals import Signals
 from bo_tuner.supervise.topics import Sample, measured_topics
 

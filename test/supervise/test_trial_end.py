@@ -1,9 +1,8 @@
 from types import SimpleNamespace
 from unittest.mock import Mock
 
-from bo_tuner.core import Fall, Outcome, Termination
+from bo_tuner.core import Fall, Outcome, RigError, Termination
 from bo_tuner.protocol.wire import Result
-from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.tasks import advance
 from bo_tuner.supervise.trial_end import TrialEnd
 

@@ -8,8 +8,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from bo_tuner.core import Fall, Termination, Trace
 from bo_tuner.measure.scorer import Scorer
 from bo_tuner.protocol import wire
-from bo_tuner.recording.bags.messages import Channel, Message, standard_types
-from bo_tuner.recording.bags.reader import find_bags
+from bo_tuner.recording.bags import Channel, Message, find_bags
+from bo_tuner.recording.bags.messages import standard_types
 from bo_tuner.recording.topics import Topics
 from bo_tuner.recording.trial_bags import Recording
 from bo_tuner.study.study import Study

@@ -24,6 +24,8 @@ class Physics(NamedTuple):
 
 
 class Run(NamedTuple):
+    """One run of a small plant. `seconds` is how long it lasted."""
+
     cost: float
     fell: bool
     seconds: float

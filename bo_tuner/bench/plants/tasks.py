@@ -10,8 +10,7 @@ from bo_tuner.bench.plants.physics import NOISE_CHANNELS, STEP, Physics, Run
 from bo_tuner.bench.task import Task
 from bo_tuner.core import Array, Dimension, Outcome, Parameters, SearchSpace, SimulationTable
 from bo_tuner.simulation.simulator import TrialRunner
-from bo_tuner.system import cache_folder
-from bo_tuner.system.source_hash import module_hash
+from bo_tuner.system import cache_folder, module_hash
 
 PLANTS: dict[str, ModuleType] = {"cartpole": cartpole, "quadrotor": quadrotor, "arm": arm, "car": car}
 SIMULATORS = {

@@ -3,14 +3,9 @@
 import numpy as np
 
 from bo_tuner.core import Array, Prediction
-from bo_tuner.optimize.acquisition_search import mutate
-from bo_tuner.optimize.gp.acquisition import log_expected_improvement
-from bo_tuner.optimize.gp.cost_model import CostModel
-from bo_tuner.optimize.gp.fall_model import FallModel
-from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.history import History
-from bo_tuner.optimize.proposal_context import ProposalContext
-from bo_tuner.optimize.strategy import Proposal
+from bo_tuner.optimize import History, Proposal, ProposalContext
+from bo_tuner.optimize.acquisition_search import log_expected_improvement, mutate
+from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs
 
 CANDIDATES = 256  # of each kind
 COST_WEIGHT = 0.02  # the share of its chance of success that a point may give up for one deviation of simulated cost

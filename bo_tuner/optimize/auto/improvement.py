@@ -3,16 +3,11 @@
 import numpy as np
 
 from bo_tuner.core import Array, Prediction
-from bo_tuner.optimize.acquisition_search import Score, mutate, search
+from bo_tuner.optimize import History, Proposal, ProposalContext
+from bo_tuner.optimize.acquisition_search import Score, log_expected_improvement, mutate, search
 from bo_tuner.optimize.auto.leaps import Leaps
 from bo_tuner.optimize.auto.trust_region import depth_in_basins, reach, searched_basins, trials_without_gain
-from bo_tuner.optimize.gp.acquisition import log_expected_improvement
-from bo_tuner.optimize.gp.cost_model import CostModel
-from bo_tuner.optimize.gp.fall_model import FallModel
-from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.history import History
-from bo_tuner.optimize.proposal_context import ProposalContext
-from bo_tuner.optimize.strategy import Proposal
+from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs
 
 CAUTION = 6.0  # the power of the chance of success
 TOLERATED_RISK = 0.2

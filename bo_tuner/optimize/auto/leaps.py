@@ -8,12 +8,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bo_tuner.core import Array
-from bo_tuner.optimize.gp.fall_model import FallModel
-from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.history import History
-from bo_tuner.optimize.proposal_context import SAME_POINT, ProposalContext
-from bo_tuner.optimize.strategy import Problem
-from bo_tuner.optimize.table_rows import RowValues
+from bo_tuner.optimize import History, Problem, ProposalContext, RowValues
+from bo_tuner.optimize.gp import FallModel, ModelInputs
+from bo_tuner.optimize.proposal_context import SAME_POINT
 
 CHEAPEST_ROWS = 500
 # Gains are logarithms of a ratio of costs.

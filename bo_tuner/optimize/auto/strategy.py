@@ -3,14 +3,12 @@
 import numpy as np
 
 from bo_tuner.core import Array
+from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext, one_thread
 from bo_tuner.optimize.auto.first_success import find_first_success
 from bo_tuner.optimize.auto.improvement import improve
 from bo_tuner.optimize.auto.leaps import Leaps
-from bo_tuner.optimize.gp.inputs import ModelInputs
+from bo_tuner.optimize.gp import ModelInputs
 from bo_tuner.optimize.networks.emulator import Emulator
-from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.optimize.threads import one_thread
 
 SHORTLIST = 4000
 DRAWS_FROM_SHORTLIST = 1000

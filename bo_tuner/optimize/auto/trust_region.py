@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bo_tuner.core import Array
-from bo_tuner.optimize.history import History
+from bo_tuner.optimize import History
 
 FIRST, SMALLEST, LARGEST = 0.2, 0.01, 0.5  # half the box's side, as a share of each range
 GROWTH = 1.5

@@ -7,9 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from bo_tuner.core import Array
-from bo_tuner.optimize.history import History
-from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
+from bo_tuner.optimize import BaseStrategy, History, Problem, Proposal, ProposalContext
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it warns of a missing matplotlib

@@ -5,12 +5,10 @@ import torch
 from gpytorch.kernels import RBFKernel
 
 from bo_tuner.core import Array
+from bo_tuner.optimize import Problem, Proposal, ProposalContext, one_thread
 from bo_tuner.optimize.baselines.paper_gp import PaperGp, log_lengths
 from bo_tuner.optimize.baselines.squared_exponential import SquaredExponential
 from bo_tuner.optimize.networks.network import Learnt, learn_once
-from bo_tuner.optimize.proposal_context import ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.optimize.threads import one_thread
 
 INDUCING_POINTS = 512
 ROWS_AT_ONCE = 4096
@@ -18,11 +16,12 @@ BEST_ROWS = 256
 
 
 class CostPrior(SquaredExponential):
+    """It begins at the simulator's best, and learns how the robot's cost differs."""
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         table, rows = problem.table, problem.offered_rows
         assert table is not None
-        assert table.cost is not None
         costs = table.ranking.penalised
         self._best_rows = table.points[rows[np.argsort(costs[rows], kind="stable")[:BEST_ROWS]]]
         with one_thread():

@@ -8,14 +8,11 @@ from scipy.stats import rankdata
 from torch import Tensor
 
 from bo_tuner.core import Array
+from bo_tuner.optimize import BaseStrategy, History, Problem, Proposal, ProposalContext, coordinates
 from bo_tuner.optimize.acquisition_search import search
 from bo_tuner.optimize.baselines.cma_es import Evolution
 from bo_tuner.optimize.baselines.designs import maximin_latin_hypercube
 from bo_tuner.optimize.baselines.paper_gp import PaperGp, log_lengths, starts
-from bo_tuner.optimize.coordinates import coordinates
-from bo_tuner.optimize.history import History
-from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
 
 KAPPA = 0.5
 TRIALS_BETWEEN_CHECKS = 10
@@ -24,6 +21,8 @@ FOUNDERS = 4  # the best trials, from which CMA-ES starts
 
 
 class MaternLcb(BaseStrategy):
+    """A maximin Latin hypercube, then a Matern 3/2 kernel and a lower confidence bound."""
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._design = maximin_latin_hypercube(max(len(problem.space), 2), len(problem.space), problem.seed)

@@ -4,9 +4,8 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from scipy.stats import qmc
 
-from bo_tuner.core import Array, Ranking
-from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
+from bo_tuner.core import Array
+from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext
 
 DESIGNS_COMPARED = 50
 LARGEST_MAXIMIN_DESIGN = 500
@@ -21,6 +20,8 @@ def maximin_latin_hypercube(count: int, dimensions: int, seed: int) -> Array:
 
 
 class Random(BaseStrategy):
+    """Uniform points."""
+
     def decide(self, context: ProposalContext) -> Proposal:
         return Proposal(context.choose(context.random_points(1)))
 
@@ -43,13 +44,12 @@ class SimulatorRanking(BaseStrategy):
         super().__init__(problem)
         table, rows = problem.table, problem.offered_rows
         assert table is not None
-        assert table.cost is not None
-        self._points, fell = table.points, table.ranking.fell[rows]
+        self._points, ranking = table.points, table.ranking[rows]
         # Equal points have equal projections, and sorting numbers is far quicker than sorting rows.
         projection = np.einsum("ij,j->i", table.points, np.random.default_rng(0).random(len(problem.space)))[rows]
         _, first, group, counts = np.unique(projection, return_index=True, return_inverse=True, return_counts=True)
-        costs = np.bincount(group, Ranking(table.cost[rows], fell).penalised) / counts
-        self._ranking = rows[first[np.lexsort((costs, np.bincount(group, fell) / counts))]]
+        costs = np.bincount(group, ranking.penalised) / counts
+        self._ranking = rows[first[np.lexsort((costs, np.bincount(group, ranking.fell) / counts))]]
 
     def decide(self, context: ProposalContext) -> Proposal:
         best = self._points[self._ranking[: 4 * (context.number + len(context.skipped)) + 1024]]

@@ -8,13 +8,21 @@ from torch import Tensor
 
 from bo_tuner.config import GAIT_SCORE
 from bo_tuner.core import Array, Indices
+from bo_tuner.optimize import (
+    BaseStrategy,
+    Problem,
+    Proposal,
+    ProposalContext,
+    RowValues,
+    Standardiser,
+    columns,
+    coordinates,
+    measured,
+)
 from bo_tuner.optimize.baselines.paper_gp import PaperGp, is_time_to_fit, log_lengths
-from bo_tuner.optimize.coordinates import coordinates
 from bo_tuner.optimize.kernels import AdjustedKernel, Adjustment, FeatureKernel, Mismatch, TableFeatures
 from bo_tuner.optimize.networks.trajectory import TrajectoryNetwork
-from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.optimize.table_rows import RowFinder, RowSampler, Standardiser, columns, measured
+from bo_tuner.optimize.table_rows import RowSampler
 
 CANDIDATES = 2048
 MOST_MISMATCHES = 200
@@ -85,6 +93,8 @@ class Informed(BaseStrategy):
 
 
 class GaitScore(Informed):
+    """On the determinants-of-gait score (Rai eq. 1, 2). A point off the table has its nearest row's."""
+
     def __init__(self, problem: Problem, adjustment: Adjustment | None = None) -> None:
         super().__init__(problem, adjustment)
         self.names = (GAIT_SCORE,)
@@ -93,21 +103,20 @@ class GaitScore(Informed):
         self._scores = self.standardise(scores)
         self.sampler = RowSampler(self._scores[problem.offered_rows], problem.offered_rows)
         self._nearest = TableFeatures(self.table.points, self._scores)
-        self._find = RowFinder(self.table.points)
-        self._known: dict[bytes, float] = {}
+        self._of_rows = RowValues(self.table.points, self._scores[:, 0], elsewhere=np.nan)
 
     def simulated(self, points: Array, rows: Indices | None = None) -> Array:
         if rows is not None:
             return self._scores[rows]
-        for point in points:
-            if point.tobytes() not in self._known:
-                same = self._find(point)
-                found = self._scores[same].mean() if len(same) else self._nearest(torch.as_tensor(point[None]))
-                self._known[point.tobytes()] = float(found)
-        return np.array([self._known[point.tobytes()] for point in points]).reshape(-1, 1)
+        scores = self._of_rows(points)[:, None]
+        if (off_table := np.isnan(scores[:, 0])).any():
+            scores[off_table] = self._nearest(torch.as_tensor(points[off_table])).numpy()
+        return scores
 
 
 class Trajectory(Informed):
+    """On a network's prediction of the trajectory summaries (Rai eq. 3)."""
+
     def __init__(self, problem: Problem, adjustment: Adjustment | None = None) -> None:
         super().__init__(problem, adjustment)
         trained = TrajectoryNetwork(problem.space, self.table)

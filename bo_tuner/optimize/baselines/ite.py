@@ -6,11 +6,10 @@ from botorch.acquisition import UpperConfidenceBound
 from gpytorch.kernels import MaternKernel
 
 from bo_tuner.config import DUTY_FACTORS
-from bo_tuner.core import Array, Indices, Mask, Ranking
+from bo_tuner.core import Array, Indices, Mask
+from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext, columns, measured
 from bo_tuner.optimize.baselines.paper_gp import PaperGp, log_lengths
-from bo_tuner.optimize.proposal_context import SAME_POINT, BaseStrategy, ProposalContext
-from bo_tuner.optimize.strategy import Problem, Proposal
-from bo_tuner.optimize.table_rows import columns, measured
+from bo_tuner.optimize.proposal_context import SAME_POINT
 
 LEVELS = 21
 KEPT_PER_CELL = 5
@@ -31,15 +30,16 @@ def draw_map(duty: Array, costs: Array, fell: Mask, rng: np.random.Generator) ->
 
 
 class TrialAndError(BaseStrategy):
+    """A lower confidence bound over the map's cells, with or without their simulated costs as prior."""
+
     def __init__(self, problem: Problem, cost_prior: bool = True) -> None:
         super().__init__(problem)
         table, rows = problem.table, problem.offered_rows
         assert table is not None
-        assert table.cost is not None
-        fell = table.ranking.fell[rows]
-        duty, costs = columns(table, DUTY_FACTORS)[rows], Ranking(table.cost[rows], fell).penalised
+        ranking = table.ranking[rows]
+        duty, costs = columns(table, DUTY_FACTORS)[rows], ranking.penalised
         rng = np.random.default_rng(problem.seed)
-        cells = rng.permutation(draw_map(duty, costs, fell, rng))
+        cells = rng.permutation(draw_map(duty, costs, ranking.fell, rng))
         self._points, self._duty = problem.space.snap(table.points[rows[cells]]), duty[cells]
         self._lowest, self._range = costs[cells].min(), np.ptp(costs[cells]) or 1.0
         scaled = (costs[cells] - self._lowest) / self._range

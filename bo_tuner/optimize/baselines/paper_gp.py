@@ -13,11 +13,9 @@ from scipy.optimize import Bounds
 from torch import Tensor
 
 from bo_tuner.core import Array, Prediction
+from bo_tuner.optimize import History, ProposalContext
 from bo_tuner.optimize.acquisition_search import mutate
-from bo_tuner.optimize.gp.exact import GaussianProcess
-from bo_tuner.optimize.gp.hyperparameters import Loss, fit
-from bo_tuner.optimize.history import History
-from bo_tuner.optimize.proposal_context import ProposalContext
+from bo_tuner.optimize.gp import GaussianProcess, Loss, fit
 
 EVALUATIONS = 20
 Z_90 = 1.645

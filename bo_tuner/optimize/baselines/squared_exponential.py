@@ -6,14 +6,14 @@ from gpytorch.kernels import RBFKernel
 from torch import Tensor
 
 from bo_tuner.core import Array
+from bo_tuner.optimize import UNIT_VARIANCE, BaseStrategy, Proposal, ProposalContext, coordinates
 from bo_tuner.optimize.acquisition_search import search
 from bo_tuner.optimize.baselines.paper_gp import PaperGp, is_time_to_fit, log_lengths, starts
-from bo_tuner.optimize.coordinates import UNIT_VARIANCE, coordinates
-from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
-from bo_tuner.optimize.strategy import Proposal
 
 
 class SquaredExponential(BaseStrategy):
+    """Expected improvement, under a squared-exponential kernel on the parameters."""
+
     def decide(self, context: ProposalContext) -> Proposal:
         trials = context.trials.modelled
         if not len(trials):

@@ -13,7 +13,7 @@ from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern
 from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.gp.hyperparameters import Loss, fit
 from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.gp.warp import Warp
+from bo_tuner.optimize.warp import Warp
 
 NOISE = LogNormal(0.02, 3.0)  # a variance, where the warped costs have variance 1
 LEAST_NOISE = 1e-7

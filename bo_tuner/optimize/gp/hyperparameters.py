@@ -1,6 +1,7 @@
 """Fits hyperparameters by L-BFGS-B and autograd, so that a failure costs no trial."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,20 +12,14 @@ from bo_tuner.core import Array
 from bo_tuner.system import log
 
 Loss = Callable[[], Tensor]
+Losses = Callable[[int], Loss]  # gives that of the first n trials
 
 EARLIER_FITS_TRIED = 2
 # The gradient at which a fit stops. Under a standard normal prior, that is about as many deviations from the optimum.
 TOLERANCE, TOLERANCE_WITH_PRIOR = 0.01, 0.25
 
 
-def fit(
-    parameters: Sequence[Tensor],
-    loss_of_first: Callable[[int], Loss],
-    count: int,
-    bounds: Bounds,
-    steps: int,
-    prior: bool,
-) -> None:
+def fit(parameters: Sequence[Tensor], losses: Losses, count: int, bounds: Bounds, steps: int, prior: bool) -> None:
     """Set `parameters` to minimise the loss on `count` trials, in about `steps` evaluations or fewer.
 
     With `prior`, they are standard normal. If the fit fails, it is made to the trials before, and at last not at all.
@@ -44,7 +39,7 @@ def fit(
         parameter.requires_grad_(True)
     for used in range(count, max(count - EARLIER_FITS_TRIED - 1, 0), -1):
         with torch.enable_grad():
-            loss = loss_of_first(used)
+            loss = losses(used)
             if (found := _minimise(evaluate, start, bounds, options)) is not None:
                 break
         log.debug("the model could not be fitted to %d trials; it keeps its earlier hyperparameters", used)
@@ -53,9 +48,7 @@ def fit(
         parameter.requires_grad_(False)
 
 
-def _minimise(
-    loss: Callable[[Array], tuple[float, Array]], start: Array, bounds: Bounds, options: dict[str, float]
-) -> Array | None:
+def _minimise(loss: Callable[[Array], Any], start: Array, bounds: Bounds, options: dict[str, float]) -> Array | None:
     best, lowest = None, np.inf
 
     def guarded(values: Array) -> tuple[float, Array]:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from bo_tuner.core import Array, SearchSpace
-from bo_tuner.optimize.coordinates import column_owners, coordinates
+from bo_tuner.optimize import coordinates
+from bo_tuner.optimize.coordinates import column_owners
 from bo_tuner.optimize.networks.emulator import Emulator
 
 

@@ -10,12 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bo_tuner.core import Array, Objective, SearchSpace
+from bo_tuner.optimize import History, Observation, one_thread
 from bo_tuner.optimize.gp.cost_model import CostModel
 from bo_tuner.optimize.gp.fall_model import FallModel
 from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.history import History
-from bo_tuner.optimize.strategy import Observation
-from bo_tuner.optimize.threads import one_thread
 
 CLEAR_LEAD = 0.5  # deviations by which the model's choice must beat the lowest cost measured
 EXPLAINED_DEVIATIONS = 2.0

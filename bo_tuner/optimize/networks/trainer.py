@@ -8,8 +8,7 @@ import numpy as np
 import torch
 
 from bo_tuner.core import Array, Indices
-from bo_tuner.optimize.coordinates import UNIT_VARIANCE
-from bo_tuner.optimize.threads import one_thread
+from bo_tuner.optimize import UNIT_VARIANCE, one_thread
 from bo_tuner.system import progress_bar
 
 BATCH = 256
@@ -19,6 +18,8 @@ MOST_HELD_OUT = 10_000
 
 @dataclass(frozen=True)
 class Schedule:
+    """A network's hidden layers, and how it is trained."""
+
     hidden: tuple[int, ...]
     steps: int
     rate: float

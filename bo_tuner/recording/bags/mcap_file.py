@@ -31,6 +31,8 @@ _DAMAGE = (McapError, CRCValidationError, ZstdError, struct.error, ValueError, K
 
 
 class McapFile:
+    """One file of a bag. Times are ns."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_torn = False  # known once it has been read

@@ -26,6 +26,8 @@ class Channel:
 
 
 class Message(NamedTuple):
+    """As it lies in a bag. `arrived` and `sent` are by the wall clock."""
+
     channel: Channel
     data: bytes  # CDR
     arrived: int  # ns

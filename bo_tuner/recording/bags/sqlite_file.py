@@ -12,6 +12,8 @@ from bo_tuner.recording.bags.messages import Channel, Message
 
 
 class SqliteFile:
+    """One `.db3` file of a bag. Times are ns."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_torn = False  # known once it has been read

@@ -3,19 +3,8 @@
 import math
 
 from bo_tuner.core import Array
-from bo_tuner.robots.atrias.geometry import (
-    BACK_BAR_STOPS,
-    BOOM_REACH,
-    BOOM_SLOPE,
-    ELEVATION,
-    GEAR,
-    HIP,
-    PITCH,
-    PIVOT_HEIGHT,
-    ROLL,
-    TRACK_RADIUS,
-    YAW,
-)
+from bo_tuner.robots.atrias import geometry
+from bo_tuner.robots.atrias.geometry import BOOM_REACH, ELEVATION, GEAR, HIP, PITCH, ROLL, TRACK_RADIUS, YAW
 from bo_tuner.system.jit import TICK, Record, numbers, per_tick
 
 STIFFNESS = 3500.0  # N m/rad
@@ -54,7 +43,7 @@ def actuate(drive: Record, position: Array, velocity: Array, torques: Array, for
         for gear, spring in ((2 * leg, front_torque), (2 * leg + 1, back_torque)):
             forces[PITCH] += _turn_gear(drive, gear, torques[gear], spring, pitch_acceleration)
         # The other stops are joint limits. This one spans two joints, which a URDF cannot say.
-        back_torque += STOP_STIFFNESS * (min(max(back, BACK_BAR_STOPS[0]), BACK_BAR_STOPS[1]) - back)
+        back_torque += STOP_STIFFNESS * (min(max(back, geometry.BACK_BAR_STOPS[0]), geometry.BACK_BAR_STOPS[1]) - back)
         forces[hip], forces[hip + 1] = front_torque + back_torque, back_torque
         if drive.on_boom:
             forces[hip - 1] = drive.applied[4 + leg] = min(max(torques[4 + leg], -drive.roll_limit), drive.roll_limit)
@@ -93,9 +82,9 @@ def read(drive: Record, position: Array, velocity: Array, touch: Array, sensed: 
             drive.boom_rates[joint] if drive.boom_lag[joint] else velocity[joint],
         )
     if not drive.on_boom:
-        rise = (position[ELEVATION] - PIVOT_HEIGHT) / BOOM_REACH
+        rise = (position[ELEVATION] - geometry.PIVOT_HEIGHT) / BOOM_REACH
         angles[YAW], rates[YAW] = position[YAW] / TRACK_RADIUS, velocity[YAW] / TRACK_RADIUS
-        angles[ELEVATION] = math.asin(rise) - BOOM_SLOPE
+        angles[ELEVATION] = math.asin(rise) - geometry.BOOM_SLOPE
         rates[ELEVATION] = velocity[ELEVATION] / (BOOM_REACH * math.sqrt(1 - rise**2))
     for leg in range(2):
         hip = drive.hip[leg]

@@ -30,6 +30,8 @@ VELOCITY_NOISE = (1e-2, 5e-3)  # rad/s
 
 
 class Atrias(Robot):
+    """A `Robot` whose series-elastic drives and boom need a rig of their own."""
+
     def rig(self, urdf: Urdf, fidelity: str, rng: np.random.Generator) -> Rig:
         drive = new_record(drives.DRIVE)
         drive.on_boom, drive.simple_gears = fidelity != "no_boom", fidelity in ("simple_gears", "no_boom")

@@ -2,25 +2,8 @@
 
 import math
 
-from bo_tuner.robots.atrias.geometry import (
-    BACK_BAR_STOPS,
-    BAR,
-    BOOM_REACH,
-    BOOM_SLOPE,
-    CENTRE_OVER_HIP,
-    ELEVATION,
-    GEAR,
-    HIP,
-    HIP_STOPS,
-    KNEE_STOPS,
-    MOUNT_OVER_HIP,
-    PITCH,
-    PIVOT_HEIGHT,
-    ROLL,
-    TRACK_RADIUS,
-    WEIGHT,
-    YAW,
-)
+from bo_tuner.robots.atrias import geometry
+from bo_tuner.robots.atrias.geometry import BAR, BOOM_REACH, ELEVATION, GEAR, HIP, PITCH, ROLL, WEIGHT, YAW
 from bo_tuner.system.jit import Record, per_tick
 
 ASSUMED_STIFFNESS = 3637.0  # N m/rad: the mean of the real robot's four springs
@@ -62,12 +45,12 @@ def estimate(sensed: Record) -> None:
     position, velocity = sensed.planar_position, sensed.planar_velocity
     sine, cosine = math.sin(position[PITCH]), math.cos(position[PITCH])
     sensed.torso_direction[0], sensed.torso_direction[1] = -sine, -cosine
-    below_mount = MOUNT_OVER_HIP - CENTRE_OVER_HIP
+    below_mount = geometry.MOUNT_OVER_HIP - geometry.CENTRE_OVER_HIP
     sensed.x = position[0] - below_mount * sine
     sensed.speed = velocity[0] - below_mount * cosine * velocity[PITCH]
     sensed.vertical_speed = velocity[1] + below_mount * sine * velocity[PITCH]
     # Over the lower toe, so that it means the same on rough ground.
-    sensed.height = CENTRE_OVER_HIP * cosine + max(sensed.drop[0], sensed.drop[1])
+    sensed.height = geometry.CENTRE_OVER_HIP * cosine + max(sensed.drop[0], sensed.drop[1])
     sensed.tilt, sensed.tilt_rate = position[PITCH], velocity[PITCH]
     sensed.left_load, sensed.right_load = sensed.load[0], sensed.load[1]
     stance = 0 if sensed.load[0] >= sensed.load[1] else 1
@@ -80,9 +63,12 @@ def estimate(sensed: Record) -> None:
 @per_tick
 def _planar_state(sensed: Record) -> None:
     angles, rates = sensed.position, sensed.velocity
-    slope = angles[ELEVATION] + BOOM_SLOPE
-    sensed.planar_position[0], sensed.planar_velocity[0] = TRACK_RADIUS * angles[YAW], TRACK_RADIUS * rates[YAW]
-    sensed.planar_position[1] = PIVOT_HEIGHT + BOOM_REACH * math.sin(slope)
+    slope = angles[ELEVATION] + geometry.BOOM_SLOPE
+    sensed.planar_position[0], sensed.planar_velocity[0] = (
+        geometry.TRACK_RADIUS * angles[YAW],
+        geometry.TRACK_RADIUS * rates[YAW],
+    )
+    sensed.planar_position[1] = geometry.PIVOT_HEIGHT + BOOM_REACH * math.sin(slope)
     sensed.planar_velocity[1] = BOOM_REACH * math.cos(slope) * rates[ELEVATION]
     for joint in range(PITCH, GEAR):
         sensed.planar_position[joint], sensed.planar_velocity[joint] = angles[joint], rates[joint]
@@ -111,7 +97,11 @@ def _leg(sensed: Record, leg: int) -> None:
     sensed.load[leg] = (sensed.axial_force[leg] * cosine - (front + back) / length * sine) / WEIGHT
     sensed.lean_out[leg] = angles[ROLL + leg] - angles[ELEVATION]
     sensed.lean_out_rate[leg] = rates[ROLL + leg] - rates[ELEVATION]
-    for angle, (low, high) in ((hip, HIP_STOPS), (knee, KNEE_STOPS), (hip + knee, BACK_BAR_STOPS)):
+    for angle, (low, high) in (
+        (hip, geometry.HIP_STOPS),
+        (knee, geometry.KNEE_STOPS),
+        (hip + knee, geometry.BACK_BAR_STOPS),
+    ):
         sensed.stop_overrun = max(sensed.stop_overrun, low - angle, angle - high)
 
 

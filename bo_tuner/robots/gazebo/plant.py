@@ -46,6 +46,8 @@ def gazebo_python() -> Path:
 
 
 class GazeboPlant(Plant):
+    """It has no `touch`, which Gazebo does not give to Python."""
+
     def __init__(self, robot: Robot, rig: Rig) -> None:
         super().__init__(robot, rig)
         joints = rig.urdf.moving_joints
@@ -64,17 +66,10 @@ class GazeboPlant(Plant):
         (requests, self._requests), (self._replies, replies) = os.pipe(), os.pipe()
         # Another installation's Python must not see this one's packages.
         isolation = "-P" if python == Path(sys.executable) else "-I"
+        arguments = [str(world), str(requests), str(replies), *joints]
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [
-                    python,
-                    isolation,
-                    Path(__file__).with_name("stepper.py"),
-                    world,
-                    str(requests),
-                    str(replies),
-                    *joints,
-                ],
+                [python, isolation, Path(__file__).with_name("stepper.py"), *arguments],
                 env=os.environ | {"GZ_IP": "127.0.0.1", "GZ_PARTITION": uuid.uuid4().hex},
                 stdin=subprocess.DEVNULL,
                 stdout=log,

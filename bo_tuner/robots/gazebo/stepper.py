@@ -18,6 +18,8 @@ MODEL = "robot"
 
 
 class Stepper:
+    """Gazebo's callbacks before and after each step."""
+
     def __init__(self, requests: int, replies: int, names: list[str]) -> None:
         self._requests, self._replies, self._names = os.fdopen(requests, "rb"), replies, names
         self._joints: list[Any] = []

@@ -23,7 +23,7 @@ from bo_tuner.protocol.health import HEALTH_PERIOD, Health
 from bo_tuner.robots.registry import load_policy, load_robot
 from bo_tuner.ros.joints import TICK, CommandFormat
 from bo_tuner.ros.messages import Answer, nanoseconds, serve_trigger, stamp
-from bo_tuner.ros.runtime import LATCHED, LATEST, Priority, Process, ask_for_real_time, run_node
+from bo_tuner.ros.runtime import LATCHED, LATEST, Priority, Process, ask_for_real_time
 from bo_tuner.ros.spinner import Inbox, Received
 from bo_tuner.study.store import read_study
 from bo_tuner.system import log
@@ -34,6 +34,8 @@ ZEROS_AT_EXIT = 5
 
 
 class ControllerNode(ABC):
+    """What running in lock-step and on a real clock share."""
+
     def __init__(self, process: Process, config: StudyConfig) -> None:
         self.process, node = process, process.node
         self.robot = load_robot(config)
@@ -208,7 +210,3 @@ class RealTime(ControllerNode):
 def serve(process: Process) -> None:
     config = read_study(process.study_folder()).config
     (LockStep if config.backend.lock_step else RealTime)(process, config).serve()
-
-
-def main() -> None:
-    run_node("controller", serve)

@@ -19,7 +19,7 @@ from bo_tuner.protocol import wire
 from bo_tuner.protocol.wire import STOP_PATIENCE, USE_HARDWARE_STOP
 from bo_tuner.recording.topics import UNREADABLE, trace_chunk
 from bo_tuner.ros.messages import Answer, named_request
-from bo_tuner.ros.runtime import LATCHED, LATEST, Process, run_node
+from bo_tuner.ros.runtime import LATCHED, LATEST, Process
 from bo_tuner.ros.spinner import Caller, Inbox
 from bo_tuner.study.store import read_study
 from bo_tuner.system import HeldFolder, log
@@ -38,6 +38,8 @@ SERVERS = {"command": "trial manager", "note": "optimizer"}
 
 
 class Dashboard:
+    """Keeps a `View` current, and passes the page's commands on."""
+
     def __init__(self, process: Process, folder: Path) -> None:
         self._process, self._folder, node = process, HeldFolder(folder), process.node
         self._view = View(read_study(folder))
@@ -139,7 +141,3 @@ def _drawable_robot(config: StudyConfig) -> "Robot":
 def serve(process: Process) -> None:
     # Not `asyncio.run`, which would wait for a thread that is still loading the robot.
     asyncio.new_event_loop().run_until_complete(Dashboard(process, process.study_folder()).serve())
-
-
-def main() -> None:
-    run_node("dashboard", serve)

@@ -5,11 +5,11 @@ import time
 
 from std_msgs.msg import String
 
+from bo_tuner.core import RigError
 from bo_tuner.ros.link import RosLink
-from bo_tuner.ros.runtime import LATEST, Priority, Process, ask_for_real_time, run_node
+from bo_tuner.ros.runtime import LATEST, Priority, Process, ask_for_real_time
 from bo_tuner.supervise.guard import HEARTBEAT_PERIOD, MANAGER_SILENCE, Guard, Heartbeat
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.orders import RigError
 from bo_tuner.system import log
 
 POLL, STOPPING_POLL = 0.01, 0.004  # s
@@ -18,6 +18,8 @@ ZERO_FOR = 0.5  # s; a message may be lost, and later ones would fight another c
 
 
 class GuardNode:
+    """Wires a `Guard` to topics, and sends zero torque if our controller falls silent."""
+
     def __init__(self, process: Process, is_remote: bool) -> None:
         self._process = process
         self._link = RosLink(process.node, self._stamp)
@@ -88,7 +90,3 @@ class GuardNode:
 
 def serve(process: Process, is_remote: bool = False) -> None:
     GuardNode(process, is_remote).serve()
-
-
-def main() -> None:
-    run_node("guard", serve)

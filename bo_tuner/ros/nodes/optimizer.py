@@ -13,7 +13,7 @@ from std_msgs.msg import String
 from bo_tuner.core import Trial
 from bo_tuner.protocol import wire
 from bo_tuner.ros.messages import Answer, diagnostic_array, serve_named, serve_trigger
-from bo_tuner.ros.runtime import LATCHED, Process, run_node
+from bo_tuner.ros.runtime import LATCHED, Process
 from bo_tuner.study.narrator import Narrator
 from bo_tuner.study.study import Study
 from bo_tuner.system import log
@@ -23,6 +23,8 @@ NICENESS = 5  # a fit must give way to our control loop
 
 
 class Optimizer:
+    """Proposals are made on another thread, so that results are stored meanwhile."""
+
     def __init__(self, process: Process, study: Study) -> None:
         self._study, self._narrator, node = study, Narrator(study), process.node
         self._thinker = ThreadPoolExecutor(max_workers=1)
@@ -88,7 +90,3 @@ def serve(process: Process) -> None:
     while not process.lifetime.over:
         process.spin(POLL)
         optimizer.step()
-
-
-def main() -> None:
-    run_node("optimizer", serve)

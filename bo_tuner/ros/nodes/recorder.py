@@ -12,12 +12,13 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 
 from bo_tuner.core import InputError
-from bo_tuner.recording.bags.messages import Channel, Message, standard_types
+from bo_tuner.recording.bags import Channel, Message
+from bo_tuner.recording.bags.messages import standard_types
 from bo_tuner.recording.topics import Topics
 from bo_tuner.recording.trial_bags import Recording
 from bo_tuner.ros.channels import describe_channel
 from bo_tuner.ros.interfaces import import_type
-from bo_tuner.ros.runtime import ANY_PUBLISHER, LOSSLESS, Priority, Process, ask_for_real_time, run_node
+from bo_tuner.ros.runtime import ANY_PUBLISHER, LOSSLESS, Priority, Process, ask_for_real_time
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.study.store import read_study
 from bo_tuner.system import log
@@ -31,6 +32,8 @@ ALL_LATCHED = QoSProfile(depth=LOSSLESS.depth, durability=DurabilityPolicy.TRANS
 
 
 class Tap:
+    """A subscription that leaves its messages serialised."""
+
     def __init__(self, node: Node, kind: type, topic: str, qos: QoSProfile) -> None:
         self._node, self._topic, self.kind, self.qos = node, topic, kind, qos
         self.inbox = Inbox(node, kind, topic, qos, raw=True)
@@ -45,6 +48,8 @@ class Tap:
 
 
 class Recorder:
+    """A `Tap` for each of the study's topics, as they appear."""
+
     def __init__(self, node: Node, topics: Topics, recording: Recording) -> None:
         self._node, self._topics, self._recording = node, topics, recording
         known: dict[str, tuple[type, QoSProfile]] = {
@@ -135,7 +140,3 @@ def serve(process: Process) -> None:
             recorder.step()
         time.sleep(LAST_WORDS)
         recorder.step()
-
-
-def main() -> None:
-    run_node("recorder", serve)

@@ -12,7 +12,7 @@ from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.registry import load_robot, make_plant
 from bo_tuner.ros.joints import TICK, CommandFormat, as_doubles
 from bo_tuner.ros.messages import Answer, nanoseconds, serve_trigger, stamp
-from bo_tuner.ros.runtime import LATEST, LOSSLESS, Priority, Process, ask_for_real_time, run_node
+from bo_tuner.ros.runtime import LATEST, LOSSLESS, Priority, Process, ask_for_real_time
 from bo_tuner.ros.spinner import Inbox
 from bo_tuner.study.store import read_study
 
@@ -21,6 +21,8 @@ PATIENCE = 0.005  # s without a command, after which the services are served
 
 
 class SensorPublisher:
+    """A plant's readings as `joint_states`, stamped in ns."""
+
     def __init__(self, process: Process, config: StudyConfig, namespace: str) -> None:
         self._message = JointState(name=list(load_robot(config).joints))
         kept = LOSSLESS if config.backend.lock_step else 1  # as a real driver does
@@ -33,7 +35,9 @@ class SensorPublisher:
         self._publisher.publish(message)
 
 
-class Simulator:
+class SimulatorNode:
+    """It steps only for a command that bears its last stamp."""
+
     def __init__(self, process: Process, config: StudyConfig, plant: Plant) -> None:
         self._process, self._plant, node = process, plant, process.node
         plant.reset(0)
@@ -77,8 +81,4 @@ class Simulator:
 def serve(process: Process) -> None:
     config = read_study(process.study_folder()).config
     with closing(make_plant(config)) as plant:
-        Simulator(process, config, plant).serve()
-
-
-def main() -> None:
-    run_node("simulator", serve)
+        SimulatorNode(process, config, plant).serve()

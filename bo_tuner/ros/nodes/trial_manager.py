@@ -13,9 +13,7 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64, Float64MultiArray, String
 from std_srvs.srv import Trigger
 
-from bo_tuner.config import StepsSection, StudyConfig
-from bo_tuner.config.node_parameters import users_nodes
-from bo_tuner.config.trial_section import TrialSection
+from bo_tuner.config import StepsSection, StudyConfig, TrialSection, users_nodes
 from bo_tuner.core import Trace
 from bo_tuner.measure.scorer import Scorer
 from bo_tuner.protocol import wire
@@ -32,7 +30,6 @@ from bo_tuner.ros.runtime import (
     Priority,
     Process,
     ask_for_real_time,
-    run_node,
 )
 from bo_tuner.ros.spinner import Caller, Inbox
 from bo_tuner.study.store import StoredStudy, read_study
@@ -52,6 +49,8 @@ LINGER = 0.5  # s for the last messages to arrive
 
 
 class TrialManager:
+    """One thread polls its topics and steps the supervisor."""
+
     def __init__(self, process: Process, stored: StoredStudy, outbox: Outbox) -> None:
         self._process, node = process, process.node
         namespace = node.get_namespace().rstrip("/")
@@ -178,7 +177,3 @@ def serve(process: Process) -> None:
     stored = read_study(folder)
     with Outbox(folder, LOCK_PATIENCE) as outbox:
         TrialManager(process, stored, outbox).serve()
-
-
-def main() -> None:
-    run_node("trial_manager", serve)

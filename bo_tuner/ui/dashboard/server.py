@@ -11,7 +11,7 @@ from typing import Any
 from aiohttp import web
 from pydantic import BaseModel, Field, ValidationError
 
-from bo_tuner.config.limits import MAX_NOTE_CHARACTERS
+from bo_tuner.config import MAX_NOTE_CHARACTERS
 from bo_tuner.core import InputError
 from bo_tuner.protocol.wire import Action
 from bo_tuner.system import log
@@ -27,6 +27,8 @@ Call = Callable[[str, dict[str, Any]], Awaitable[tuple[bool, str]]]  # a service
 
 
 class Command(BaseModel, strict=True):
+    """A press of a button, as the page posts it."""
+
     action: Action
     trial: int = Field(0, ge=0, lt=2**31)  # the one on the screen. 0 is none, which only a stop may name
     cost: float | None = Field(None, allow_inf_nan=False)
@@ -34,11 +36,15 @@ class Command(BaseModel, strict=True):
 
 
 class Note(BaseModel, strict=True):
+    """The operator's remark on a trial."""
+
     trial: int = Field(ge=1, lt=2**31)
     text: str = Field(max_length=MAX_NOTE_CHARACTERS, pattern=r"^[^\x00]*$")
 
 
 class Server:
+    """`call` reaches a service of the trial manager or the optimizer."""
+
     def __init__(self, view: View, call: Call) -> None:
         self._view, self._call = view, call
         self._asked_at = self._stopped_at = -math.inf

@@ -23,6 +23,8 @@ TABLE_PARAMETERS = 12
 
 
 class View:
+    """`snapshot` gives it as JSON."""
+
     def __init__(self, stored: StoredStudy) -> None:
         self.stored, self._revision = stored, 1
         self._status: ManagerStatus | None = None

@@ -54,9 +54,10 @@ def _plot(name: str, pairs: Sequence[tuple[Trial, dict[str, float]]]) -> dict[st
 
 
 def _nearest_row(config: StudyConfig) -> Lookup:
-    points, features, cost, fell = read_dataset(config)
-    if cost is not None:
-        features = features | {"cost": cost if fell is None else np.where(fell, np.nan, cost)}
+    table = read_dataset(config)
+    points, features = table.points, table.features
+    if table.cost is not None:
+        features = features | {"cost": np.where(table.ranking.fell, np.nan, table.cost)}
     squares = np.einsum("ij,ij->i", points, points)
 
     def look_up(trial: Trial) -> dict[str, float]:

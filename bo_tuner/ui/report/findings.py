@@ -7,7 +7,7 @@ import numpy as np
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import Array, Dimension, SearchSpace, Trial
-from bo_tuner.optimize.gp.surrogate import Recommendation, Surrogate
+from bo_tuner.optimize.gp import Recommendation, Surrogate
 from bo_tuner.study.history import best_trial, learnable, observations
 from bo_tuner.study.trial_table import short
 from bo_tuner.ui.panels import plotted
@@ -32,6 +32,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class Findings:
+    """The report's figures. With too few trials for a model, the last three are None."""
+
     best: Trial | None
     expected: Recommendation | None
     settings: list[Setting]

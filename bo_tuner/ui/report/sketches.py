@@ -9,7 +9,7 @@ import numpy as np
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import Trace, Trial
 from bo_tuner.measure.scorer import Scorer
-from bo_tuner.recording.bags.reader import find_bags
+from bo_tuner.recording.bags import find_bags
 from bo_tuner.recording.recorded_trials import read_records
 from bo_tuner.recording.sketch import ATTACHMENT, TARGET, Sketcher, decode_sketch
 from bo_tuner.recording.topics import bag_folder
@@ -19,6 +19,8 @@ SAME = 1e-4
 
 
 class Sketches:
+    """Of one study's folder."""
+
     def __init__(self, folder: Path, config: StudyConfig) -> None:
         self._folder, self._config = folder, config
         self._scorer = Scorer(config.replace(trial=config.trial.replace(cost="external")))

@@ -4,8 +4,8 @@ import heapq
 import itertools
 import math
 
+from bo_tuner.core import RigError
 from bo_tuner.supervise.link import Answer
-from bo_tuner.supervise.orders import RigError
 
 EPOCH = 1_800_000_000  # s
 OUR_RESEND, THEIR_RESEND, ACKNOWLEDGING = 0.02, 3.0, 0.005  # s

@@ -1,10 +1,9 @@
 """The trial manager, the guard and `restore`, wired to the simulated world as their nodes are to ROS."""
 
-from bo_tuner.core import Trial
+from bo_tuner.core import RigError, Trial
 from bo_tuner.protocol.wire import Progress
 from bo_tuner.supervise.attempt import TrialContext
 from bo_tuner.supervise.guard import HEARTBEAT_PERIOD, Guard, GuardLine, Heartbeat
-from bo_tuner.supervise.orders import RigError
 from bo_tuner.supervise.reports import Reports
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.signals import Signals

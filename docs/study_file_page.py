@@ -1,4 +1,4 @@
-"""Writes docs/study-file.md from the schema: python -m bo_tuner.config.reference_page > docs/study-file.md"""
+"""Writes docs/study-file.md from the schema: python docs/study_file_page.py > docs/study-file.md"""
 
 import json
 import typing
@@ -16,7 +16,7 @@ INTRODUCTION = f"""\
 
 YAML 1.2, so `1e-3` is a number and `on` is text. Only `parameters` is required. Relative paths and modules start at
 the file, and units are SI. `--set KEY=VALUE` changes any key, as in `--set robot.disturb.mass_scale=1.1`, and
-`--set KEY=null` removes one. This page is generated from the schema by `python -m bo_tuner.config.reference_page`.
+`--set KEY=null` removes one. This page is generated from the schema by `python docs/study_file_page.py`.
 
 | Limit | |
 |---|---|
