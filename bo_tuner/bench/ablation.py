@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bo_tuner.bench.ablated_auto import REPLACEMENTS
 from bo_tuner.bench.bbob import BbobTask, error
 from bo_tuner.bench.benchmark import Benchmark, trial_count
 from bo_tuner.bench.intervals import geometric_mean, mean
-from bo_tuner.bench.methods import PARTS
 from bo_tuner.bench.plants.tasks import PlantTask
 from bo_tuner.bench.rai import neuromuscular, virtual_neuromuscular
 from bo_tuner.bench.results import Results
@@ -85,7 +85,7 @@ def _variants(*parts: str) -> tuple[str, ...]:
 
 def report(results: Results) -> str:
     rows = []
-    for part in PARTS:
+    for part in REPLACEMENTS:
         for kind in KINDS:
             pairs = [
                 (run, whole)
@@ -99,9 +99,9 @@ def report(results: Results) -> str:
                 rows.append([part, kind, str(len(pairs)), *_changes(pairs)])
     header = ["Without", "Tasks", "Runs", "First success", "Falls", "Cost", "Early cost"]
     legend = (
-        "Each figure is the change from the whole of auto, with its 95% interval: later first successes, more falls, and "
-        "the ratio of costs (on the functions, of errors) where both succeeded. The early cost is the best of the first "
-        f"{EARLY} trials."
+        "Each figure is the change from the whole of auto, with its 95% interval: later first successes, more falls, "
+        "and the ratio of costs (on the functions, of errors) where both succeeded. The early cost is the best of the "
+        f"first {EARLY} trials."
     )
     return f"{markdown_table(header, rows)}\n\n{legend}"
 

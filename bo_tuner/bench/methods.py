@@ -5,18 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from bo_tuner.bench.ablated_auto import REPLACEMENTS
 from bo_tuner.core import Array, InputError, suggest
 from bo_tuner.optimize import Observation, Problem, Proposal, Strategy, registry
 from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
 from bo_tuner.system import load_plugin, module_hash
 
 CENTRE = "centre"
-# Of `auto`. `ablated_auto` has what replaces each, and loads torch.
-PARTS = (
-    *("fall_model", "margin", "gait", "luck", "locality", "simulated_cost", "leaps", "behaviour", "fading"),
-    *("progress", "warp", "trend", "outliers", "trust_region", "exploration"),
-)
-
 # Each is asked in order, so it may keep state.
 YARDSTICKS = {
     CENTRE: Entry("bench.methods:Centre"),
@@ -25,7 +20,7 @@ YARDSTICKS = {
     "botorch": Entry("bench.peers:StockBoTorch", Needs("optional")),
     **{
         f"auto_no_{part}": Entry("bench.ablated_auto:AblatedAuto", Needs("optional"), (("without", part),))
-        for part in PARTS
+        for part in REPLACEMENTS
     },
 }
 

@@ -15,10 +15,6 @@ from bo_tuner.system import log
 commands = typer.Typer()
 
 
-class NoSuccessError(InputError):
-    """There is nothing to recommend."""
-
-
 @commands.command()
 def trials(folder: Folder, form: OutputFormat = Format.table) -> None:
     """List the trials, also while the study runs."""
@@ -28,19 +24,18 @@ def trials(folder: Folder, form: OutputFormat = Format.table) -> None:
 @commands.command()
 def best(folder: Folder) -> None:
     """Print the recommended parameters as a ROS 2 parameter file."""
-    try:
-        print_best(read_study(folder))
-    except NoSuccessError as error:
-        raise BoTunerError(f"{folder}: {error}") from None
+    print_best(folder, read_study(folder))
 
 
-def print_best(stored: StoredStudy) -> None:
+def print_best(folder: Path, stored: StoredStudy) -> None:
     from bo_tuner.study.history import best_trial
     from bo_tuner.study.parameter_file import parameter_file
 
     found = best_trial(stored.config, stored.trials)
     if found is None:
-        raise NoSuccessError("no trial within the bounds has ended without a fall, so there is nothing to recommend")
+        raise BoTunerError(
+            f"{folder}: no trial within the bounds ended without a fall, so there is nothing to recommend"
+        )
     trial, expected = found
     text = parameter_file(stored, trial)
     repeats = [other for other in stored.trials if other.state == "done" and other.parameters == trial.parameters]

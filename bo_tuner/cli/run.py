@@ -11,7 +11,7 @@ import typer
 
 from bo_tuner.cli.options import Folder, Namespace, Out, takes_study
 from bo_tuner.config import NAMESPACE, StudyConfig
-from bo_tuner.core import InputError
+from bo_tuner.core import BoTunerError, InputError
 from bo_tuner.system import HeldFolder, Lifetime, lock, log, relayed_output
 
 commands = typer.Typer()
@@ -135,8 +135,8 @@ def _summarise(folder: Path) -> None:
         f"the same command with --trials {2 * stored.config.optimizer.trials}, to go on",
     ]
     try:
-        print_best(stored)
+        print_best(folder, stored)
         further = [f"bo-tuner best {name} > best.yaml", f"bo-tuner confirm {name}", *further]
-    except InputError as error:
+    except BoTunerError as error:
         log.warning("%s", error)
     log.info("\nNext:\n  %s", "\n  ".join(further))

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from typing import IO
 
 import numpy as np
@@ -136,15 +136,16 @@ class RolloutCache(AbstractContextManager["RolloutCache"]):
 
     def _lock(self, patience: float = math.inf) -> None:
         """Waits for `patience` seconds, or by default for as long as it takes."""
-        for wait in (0.0, patience):
-            if self._held is None:
-                with suppress(InUseError):
-                    self._held = lock(self.folder / "lock", wait)
-                    self._take_over()
-            if self._held is None and not wait:
-                log.info("Waiting for another process that is working on %s", self.folder)
-
-    def _take_over(self) -> None:
+        if self._held:
+            return
+        try:
+            self._held = lock(self.folder / "lock")
+        except InUseError:
+            log.info("Waiting for another process that is working on %s", self.folder)
+            try:
+                self._held = lock(self.folder / "lock", patience)
+            except InUseError:
+                return
         for folder in self._folders.values():
             folder.sweep()
         write_durably(self.folder / "description.json", json.dumps(describe(self._config), indent=1).encode())

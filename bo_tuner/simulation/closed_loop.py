@@ -7,17 +7,9 @@ from typing import Any
 
 from bo_tuner.config import DisturbSection, StudyConfig
 from bo_tuner.core import Trace
+from bo_tuner.robots import registry
 from bo_tuner.robots.mujoco_plant import MujocoPlant
-from bo_tuner.robots.registry import (
-    POLICIES,
-    ROBOTS,
-    load_policy,
-    load_robot,
-    make_plant,
-    policy_parameters,
-    robot_section,
-    with_robot_defaults,
-)
+from bo_tuner.robots.registry import load_policy, load_robot, make_plant, policy_parameters, with_robot_defaults
 from bo_tuner.robots.urdf import Urdf
 from bo_tuner.simulation.closed_loop_runner import Runner
 from bo_tuner.simulation.simulator import Simulator
@@ -40,10 +32,10 @@ class ClosedLoop(Simulator):
         self._runner: Runner | None = None
 
     def describe(self) -> dict[str, Any]:
-        section, urdf = robot_section(self._config), Urdf(Path(self.robot.urdf))
+        section, urdf = registry.robot_section(self._config), Urdf(Path(self.robot.urdf))
         references = (
-            ROBOTS.get(section.model, section.model),
-            POLICIES.get(section.policy or "", section.policy or ""),
+            registry.ROBOTS.get(section.model, section.model),
+            registry.POLICIES.get(section.policy or "", section.policy or ""),
         )
         modules = {Runner.__module__, self.robot.estimate.__module__, self.policy.tick.__module__}
         modules |= {reference.partition(":")[0] for reference in references}

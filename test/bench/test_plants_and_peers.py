@@ -4,10 +4,12 @@ from support import toy_plant
 from support.toy_plant import observed
 
 from bo_tuner.bench import ablation
+from bo_tuner.bench.ablated_auto import REPLACEMENTS, AblatedAuto
 from bo_tuner.bench.methods import make_method
 from bo_tuner.bench.plants import tasks
 from bo_tuner.bench.plants.tasks import PLANTS, PlantTask
 from bo_tuner.bench.runs import run_once
+from bo_tuner.optimize.auto.strategy import Auto
 from bo_tuner.optimize.strategy import Problem
 
 
@@ -42,3 +44,12 @@ def test_the_ablation_reports_paired_changes():
     change = np.mean([sum(a.fell) - sum(b.fell) for a, b in zip(runs["auto_no_fall_model"], runs["auto"], strict=True)])
     assert runs["auto"][0].costs != runs["auto_no_fall_model"][0].costs
     assert f"{change:+.1f} [" in ablation.report({task.name: runs}).splitlines()[2].split("|")[5]
+
+
+@pytest.mark.parametrize("part", REPLACEMENTS)
+def test_an_ablation_runs_and_leaves_auto_as_it_was(part):
+    problem = Problem(toy_plant.cube(3), toy_plant.table(3))
+    history = [toy_plant.trial(point) for point in problem.table.points[:40]]
+    before = Auto(problem).propose(history)
+    assert AblatedAuto(problem, part).propose(history).prediction.cost > 0
+    assert Auto(problem).propose(history).prediction == before.prediction

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pinocchio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,3 +55,17 @@ def test_torques_stay_within_the_motors_limits(controller):
     controller.start({"height_stiffness": 1e9})
     position, velocity, effort = make_plant(load_study("atrias_5d")).sense()
     assert np.abs(controller.tick(position + 0.1, velocity, effort, 0.0)).max() == 698.8
+
+
+@pytest.mark.parametrize("study", ["atrias_5d", "atrias_vnmc"])
+def test_pinocchio_gives_the_live_torques(study, monkeypatch):
+    config = load_study(study)
+    plant, policy = make_plant(config), load_policy(config, ATRIAS)
+    live, in_rollouts = Controller(policy, ATRIAS), Controller(replace(policy, live_tick=None), ATRIAS)
+    for _ in range(400):
+        torques = live.tick(*plant.sense(), 0.4)
+        np.testing.assert_allclose(torques, in_rollouts.tick(*plant.sense(), 0.4), atol=1e-6)
+        plant.step(torques)
+    true_bias = pinocchio.nonLinearEffects
+    monkeypatch.setattr(pinocchio, "nonLinearEffects", lambda *state: true_bias(*state) + 50.0)
+    assert np.abs(live.tick(*plant.sense(), 0.4) - in_rollouts.tick(*plant.sense(), 0.4)).max() > 1.0

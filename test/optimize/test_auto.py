@@ -130,7 +130,7 @@ def lottery():
     return SimulationTable(points, {}, None, (points[:, 0] < 0.5) | (rng.random(2000) > 0.2))
 
 
-def test_where_luck_decides_it_keeps_to_rows_that_walked_even_after_falls():
+def test_where_chance_decides_it_keeps_to_rows_that_walked_even_after_falls():
     table = lottery()
     history = run(auto(cube(6), table), 5, lambda point: observed(point, None, True))
     assert all((table.points[~table.fell] == each.point).all(axis=1).any() for each in history)
@@ -139,8 +139,8 @@ def test_where_luck_decides_it_keeps_to_rows_that_walked_even_after_falls():
 def test_a_rows_own_outcome_counts_at_that_row_only():
     table = lottery()
     emulator, successes = Emulator(cube(6), table), table.points[~table.fell] - 0.5
-    assert emulator.luck > 0.1
+    assert emulator.label_noise > 0.1
     assert (emulator(successes)[:, -1] == 0).all()
-    assert (emulator(successes + 1e-6)[:, -1] == emulator.luck).all()
+    assert (emulator(successes + 1e-6)[:, -1] == emulator.label_noise).all()
     np.testing.assert_allclose(emulator(table.points - 0.5), emulator.row_outputs, atol=1e-5)
-    assert Emulator(cube(3), toy_plant.table(3)).luck == 0
+    assert Emulator(cube(3), toy_plant.table(3)).label_noise == 0

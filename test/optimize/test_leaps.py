@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.toy_plant import cube, observed
 
+from bo_tuner.bench.ablated_auto import AblatedAuto
 from bo_tuner.core import SimulationTable
 from bo_tuner.optimize.auto.strategy import Auto
 from bo_tuner.optimize.strategy import Problem
@@ -21,18 +22,19 @@ def is_leap(point):
 
 
 def proposal(history, table=TABLE, without="", max_step=None, **arguments):
-    return Auto(Problem(cube(8), table, 0, max_step=max_step), without).propose(history, **arguments).point
+    problem = Problem(cube(8), table, 0, max_step=max_step)
+    return (AblatedAuto(problem, without) if without else Auto(problem)).propose(history, **arguments).point
 
 
 @pytest.mark.parametrize("first", [FIRST, replace(FIRST, point=np.full(8, 0.5))], ids=["a row", "a baseline"])
 @pytest.mark.parametrize("unit", [1.0, 1000.0])
 def test_it_leaps_to_a_far_cheaper_row_whatever_the_robots_unit(first, unit):
-    assert is_leap(proposal([replace(first, cost=first.cost * unit)]))
+    assert is_leap(proposal([observed(first.point, first.cost * unit)]))
 
 
 def test_a_negated_reward_leaps_too_but_costs_across_zero_do_not():
-    assert is_leap(proposal([replace(FIRST, cost=-1 / FIRST.cost)], replace(TABLE, cost=-1 / COSTS)))
-    assert not is_leap(proposal([replace(FIRST, cost=-FIRST.cost)]))
+    assert is_leap(proposal([observed(FIRST.point, -1 / FIRST.cost)], replace(TABLE, cost=-1 / COSTS)))
+    assert not is_leap(proposal([observed(FIRST.point, -FIRST.cost)]))
     assert not is_leap(proposal([FIRST], without="leaps"))
 
 

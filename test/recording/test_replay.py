@@ -11,7 +11,7 @@ from support.bags import STUDY, Rig, build, rerecord, without_trace
 from typer.testing import CliRunner
 
 from bo_tuner.cli.app import app
-from bo_tuner.core import InputError
+from bo_tuner.core import Fall, InputError, Termination
 from bo_tuner.protocol import wire
 from bo_tuner.recording.topics import bag_folder
 from bo_tuner.study.store import read_study
@@ -126,6 +126,13 @@ def test_a_goal_ends_a_trial_early_and_must_be_reached_within_a_shorter_one(tmp_
     assert replayed(tmp_path, "trial.duration=0.5")[0]["reason"] == "stalled: the goal was not reached in 0.6 s"
 
 
+def test_a_verdict_follows_the_termination_and_not_the_words_of_its_reason(tmp_path):
+    with Rig(tmp_path) as rig:
+        rig.run(np.sin, stop_at=1.0, fall=Fall(Termination.STOPPED, "the operator reported a fall"))
+    assert replayed(tmp_path) == live(tmp_path)
+    assert replayed(tmp_path, "trial.duration=9")[0]["termination"] == "stopped"
+
+
 def test_corrections_and_notes_in_the_folder_are_respected(folder):
     with Study.open(folder) as study:
         study.void(1, "the cable snagged")
@@ -218,7 +225,7 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
     with Rig(tmp_path) as rig:
         rig.send("/bo_tuner/study", build("std_msgs/String", json.dumps({"format": wire.WIRE_FORMAT + 1})))
         rig.run(np.sin)
-    with pytest.raises(InputError, match="trial_0001_0.mcap: this study has message format 2"):
+    with pytest.raises(InputError, match=f"trial_0001_0.mcap: this study has message format {wire.WIRE_FORMAT + 1}"):
         run(tmp_path)
 
 

@@ -3,9 +3,11 @@
 import json
 import runpy
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,7 @@ from bo_tuner.optimize.networks.network import Learnt, Network
 from bo_tuner.simulation.simulator import trial_runner
 from bo_tuner.study.preflight import check_runnable, load_study
 from bo_tuner.study.rehearsal import as_rehearsal
+from bo_tuner.study.store import read_study
 
 HERE = Path(__file__).parent
 STUDIES = ["joint", "goal", "atrias", "pendulum"]
@@ -121,3 +124,28 @@ def test_the_own_robot_programs_run():
     bo_tuner("rehearse", "pole.yaml", "--out", "poles", "--trials", 3, "--set", "simulation.samples=32")
     assert [trial["state"] for trial in listed("poles")] == ["done"] * 3
     check_runnable(load_study("own_robot.yaml"))
+
+
+def test_stored_falls_get_their_terminations_from_their_reasons():
+    assert [trial["termination"] for trial in listed("joint")[:5]] == ["completed", "called", "limit", "stopped", None]
+    assert [trial["termination"] for trial in listed("goal")[1:4]] == ["goal_aborted", "reported", "goal_missed"]
+
+
+def test_a_store_becomes_format_2_only_once_it_is_written_to():
+    def version():
+        with closing(sqlite3.connect("joint/study.sqlite")) as database:
+            return database.execute("PRAGMA user_version").fetchone()[0]
+
+    bo_tuner("best", "joint")
+    assert version() == 1
+    bo_tuner("correct", "joint", 1, "--note", "smooth")
+    assert (version(), listed("joint")[0]["note"]) == (2, "smooth")
+
+
+def test_a_result_left_in_the_outbox_is_collected():
+    outcome = {"cost": None, "fell": True, "metrics": {}, "reason": "stopped by the operator"}
+    result = {"uuid": read_study("joint").uuid, "trial_id": 7, "outcome": outcome, "reason": "", "retry": True}
+    Path("joint/outbox").mkdir(exist_ok=True)
+    Path("joint/outbox/7.json").write_text(json.dumps({"format": 1, "result": result}))
+    with Study.open("joint") as study:
+        assert study.trial(7).termination == "stopped"

@@ -37,6 +37,8 @@ def test_a_study_is_measured_and_its_best_loads_into_a_node_unchanged(lab, joint
     lab.await_state("awaiting the operator")
     assert joint.at_rest
     assert joint.starts == 0
+    for name in ("guard", "trial_manager"):
+        assert not any("libtorch" in mapped.path for mapped in tuner.nodes()[name].memory_maps())
 
     joint.volts = 20.0
     lab.until(lambda: lab.status.problem)

@@ -14,6 +14,7 @@ from bo_tuner.core import InputError
 from bo_tuner.measure.scorer import Scorer
 from bo_tuner.robots.validation import check_robot
 from bo_tuner.simulation.closed_loop import ClosedLoop
+from bo_tuner.study.comparability import meaning_of
 from bo_tuner.study.preflight import load_study
 
 PAGE = Path(__file__).parents[2] / "docs/robots.md"
@@ -30,6 +31,13 @@ REORDERED = replace(ROBOT, joints=["hinge", "rail"], estimate=lambda sensed: Non
 MISSES_JOINT = replace(ROBOT, joints=["rail"])
 WRONG_MOTOR = replace(ROBOT, motors=["rial"])
 NO_FILE = replace(ROBOT, urdf="missing.urdf")
+
+class Loaded(type(ROBOT)):
+    def rig(self, urdf, fidelity, rng):
+        urdf.scale_link("pole", mass=rng.uniform(2, 3) if fidelity == "loaded" else 1.0)
+        return super().rig(urdf, fidelity, rng)
+
+LOADED = Loaded(**vars(replace(ROBOT, fidelities=["full", "loaded"], random_fidelities=["loaded"])))
 NAME_TAKEN = replace(ROBOT, signal_names=["position"])
 """
 
@@ -125,3 +133,10 @@ def test_a_wrong_urdf_is_refused_by_name(study, tmp_path, old, new, message):
     (tmp_path / "wrong.urdf").write_text(robot.urdf.read_text().replace(old, new))
     with pytest.raises(InputError, match=f"wrong.urdf: .*{message}"):
         check_robot(replace(robot, urdf=tmp_path / "wrong.urdf"), "robot.model")
+
+
+def test_a_robot_names_its_own_fidelities_and_those_that_the_seed_draws(study):
+    full, loaded = (["robot.model=pole_variants:LOADED", f"robot.fidelity={name}"] for name in ("full", "loaded"))
+    assert outcome(study(*full)).cost != outcome(study(*loaded)).cost
+    assert meaning_of(study(*full)) == meaning_of(study(*full, "optimizer.seed=1"))
+    assert meaning_of(study(*loaded)) != meaning_of(study(*loaded, "optimizer.seed=1"))

@@ -109,10 +109,10 @@ def test_drawings_share_their_room_and_time_and_say_what_is_left_out(own_robot, 
 
 
 def test_the_parameter_that_matters_is_named_and_has_the_narrower_range():
-    space = load_config({"parameters": {name: {"min": 0, "max": 1} for name in ("idle", "gain")}}).space
+    config = load_config({"parameters": {name: {"min": 0, "max": 1} for name in ("idle", "gain")}})
     points = np.random.default_rng(0).random((30, 2))
-    trials = [Trial(n, space.decode(p), "done", Outcome(1 + (p[1] - 0.3) ** 2)) for n, p in enumerate(points, 1)]
-    found = findings(space, trials)
+    trials = [Trial(n, config.space.decode(p), "done", Outcome(1 + (p[1] - 0.3) ** 2)) for n, p in enumerate(points, 1)]
+    found = findings(config, trials)
     idle, gain = (setting.as_good_places for setting in found.settings)
     assert found.importance[0] == ("gain", pytest.approx(1, abs=0.1))
     assert gain == pytest.approx((0.3, 0.3), abs=0.2)

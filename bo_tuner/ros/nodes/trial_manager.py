@@ -22,15 +22,7 @@ from bo_tuner.ros.feeds import Feeds
 from bo_tuner.ros.link import RosLink
 from bo_tuner.ros.messages import Answer, diagnostic_array, serve_named, serve_trigger, trace_message
 from bo_tuner.ros.own_nodes import RosOwnNodes
-from bo_tuner.ros.runtime import (
-    ANY_PUBLISHER,
-    LATCHED,
-    LATEST,
-    LOSSLESS,
-    Priority,
-    Process,
-    ask_for_real_time,
-)
+from bo_tuner.ros.runtime import ANY_PUBLISHER, LATCHED, LATEST, LOSSLESS, Priority, Process, ask_for_real_time
 from bo_tuner.ros.spinner import Caller, Inbox
 from bo_tuner.study.store import StoredStudy, read_study
 from bo_tuner.supervise.attempt import TrialContext
