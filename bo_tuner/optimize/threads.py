@@ -17,7 +17,7 @@ def _pools() -> ThreadpoolController:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The host program's settings are back afterwards."""
+    """Also on the CPU and with autograd, whatever the host program set. Its settings are back afterwards."""
     with ExitStack() as restore:
         restore.enter_context(_pools().limit(limits=1))
         torch = sys.modules.get("torch")
@@ -25,4 +25,7 @@ def one_thread() -> Iterator[None]:
         if torch is not None and hasattr(torch, "get_num_threads"):
             restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
+            restore.enter_context(torch.inference_mode(False))
+            if torch.get_default_device().type != "cpu":  # this context slows every operation
+                restore.enter_context(torch.device("cpu"))
         yield

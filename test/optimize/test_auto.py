@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from support import toy_plant
 from support.toy_plant import MIXED, bowl, cube, observed, run, trial
 
@@ -144,3 +145,12 @@ def test_a_rows_own_outcome_counts_at_that_row_only():
     assert (emulator(successes + 1e-6)[:, -1] == emulator.label_noise).all()
     np.testing.assert_allclose(emulator(table.points - 0.5), emulator.row_outputs, atol=1e-5)
     assert Emulator(cube(3), toy_plant.table(3)).label_noise == 0
+
+
+@pytest.mark.parametrize("setting", [torch.inference_mode, lambda: torch.device("meta")], ids=["inference", "device"])
+def test_the_host_programs_torch_settings_change_nothing(setting):
+    history = [trial(point) for point in toy_plant.table(3).points[:40]]
+    usual = auto(cube(3), toy_plant.table(3)).propose(history), recommend(cube(3), history)
+    with setting():
+        assert auto(cube(3), toy_plant.table(3)).propose(history).prediction == usual[0].prediction
+        assert recommend(cube(3), history) == usual[1]
