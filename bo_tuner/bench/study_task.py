@@ -20,6 +20,8 @@ from bo_tuner.study.preflight import load_study
 from bo_tuner.study.rehearsal import as_rehearsal
 from bo_tuner.system import file_hash
 
+RIVALS = ("auto", "se", "random")
+
 
 class StudyTask(Task):
     """Its `baseline`, `seed` and `strategy` play no part."""
@@ -84,9 +86,6 @@ class StudyTask(Task):
         run, centre = self.plant(0), self.space.decode([0.5] * len(self.space))
         first, second = (json.dumps(asdict(run(centre, 0))) for _ in range(2))
         return [first] if first == second else []
-
-
-RIVALS = ("auto", "se", "random")
 
 
 def of_study(study: str, overrides: Sequence[str]) -> Benchmark:

@@ -1,7 +1,6 @@
 """A dataset's key: all that changes its rows, and nothing else."""
 
 import hashlib
-import importlib
 import importlib.machinery
 import json
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bo_tuner.config import StudyConfig
+from bo_tuner.measure.scorer import Scorer
 from bo_tuner.simulation.simulator import prior_simulator
 from bo_tuner.system import file_hash, library_version, module_hash
 
@@ -25,16 +25,13 @@ def describe(config: StudyConfig) -> dict[str, Any]:
     """What the key is made of. What else a user's code depends on shows only when it runs; see `dependencies`."""
     assert config.simulation
     space, simulation = config.space, config.simulation
-    code = [
-        module_hash("bo_tuner.measure.scorer"),
-        *(file_hash(Path(__file__).parent / name) for name in ROW_MAKING_FILES),
-    ]
+    code = [module_hash(Scorer.__module__), *(file_hash(Path(__file__).parent / name) for name in ROW_MAKING_FILES)]
     return prior_simulator(config).describe() | {
         "tuned": [asdict(dimension) for dimension in space.dimensions],
         "fixed": dict(space.fixed),
         "trial": config.trial.model_dump(mode="json", include=TRIAL_KEYS),
         "simulation": simulation.model_dump(mode="json", include={"function", "fidelity", "duration"}),
-        "code": code + [_module_digest(module, config.source.folder) for module in _own_modules(config)],
+        "code": code + [_own_module_hash(module, config.source.folder) for module in _own_modules(config)],
         "libraries": {name: library_version(name) for name in ("numpy", "scipy")},
     }
 
@@ -50,7 +47,7 @@ def _own_modules(config: StudyConfig) -> list[str]:
     return [reference.partition(":")[0] for reference in references if reference and ":" in reference]
 
 
-def _module_digest(module: str, folder: Path) -> str:
+def _own_module_hash(module: str, folder: Path) -> str:
     """Finds the file without importing it, since this process may hold an older version."""
     places, spec = [str(folder), *sys.path], None
     importlib.invalidate_caches()

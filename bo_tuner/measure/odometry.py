@@ -8,6 +8,8 @@ import numpy as np
 
 from bo_tuner.core import Array, Signal, Trace
 
+Angle = TypeVar("Angle", float, Array)
+
 WINDOW = 0.5  # s over which a pose gives a velocity, so that noise and a gait's sway average out
 TURN_RADIUS = 1.0  # m; turning at 1 rad/s is as far off as a speed error of 1 m/s
 MOST_JUMPS = 3
@@ -97,9 +99,6 @@ def _rms(values: Array) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
-Angle = TypeVar("Angle", float, Array)
-
-
 def wrapped(angle: Angle) -> Angle:
-    """The same direction, from -pi to pi."""
+    """The same direction, in rad from -pi to pi."""
     return (angle + math.pi) % math.tau - math.pi

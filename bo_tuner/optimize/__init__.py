@@ -4,5 +4,4 @@ from bo_tuner.optimize.coordinates import UNIT_VARIANCE, coordinates
 from bo_tuner.optimize.history import History
 from bo_tuner.optimize.proposal_context import BaseStrategy, ProposalContext
 from bo_tuner.optimize.strategy import Observation, Problem, Proposal, Strategy
-from bo_tuner.optimize.table_rows import RowValues, Standardiser, columns, measured
 from bo_tuner.optimize.threads import one_thread

@@ -1,5 +1,6 @@
 """A study's robot and policy, simulated together without ROS."""
 
+import functools
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,14 +30,11 @@ class ClosedLoop(Simulator):
         self._config, self._fidelity = with_robot_defaults(config), fidelity
         self.robot = load_robot(config)
         self.policy = load_policy(self._config, self.robot)
-        self._runner: Runner | None = None
 
     def describe(self) -> dict[str, Any]:
         section, urdf = registry.robot_section(self._config), Urdf(Path(self.robot.urdf))
-        references = (
-            registry.ROBOTS.get(section.model, section.model),
-            registry.POLICIES.get(section.policy or "", section.policy or ""),
-        )
+        shipped = registry.ROBOTS | registry.POLICIES
+        references = [shipped.get(name, name) for name in (section.model, section.policy or "")]
         modules = {Runner.__module__, self.robot.estimate.__module__, self.policy.tick.__module__}
         modules |= {reference.partition(":")[0] for reference in references}
         meshes = (urdf.path.parent / mesh.get("filename", "") for mesh in urdf.root.findall("link/collision//mesh"))
@@ -50,11 +48,10 @@ class ClosedLoop(Simulator):
     def run(
         self, parameters: Mapping[str, Any], seed: int, cut_off: float = math.inf, with_joints: bool = False
     ) -> Trace:
-        if self._runner is None:
-            self._runner = self._new_runner()
         return self._runner.run(policy_parameters(self._config, parameters), seed, cut_off, with_joints)
 
-    def _new_runner(self) -> Runner:
+    @functools.cached_property
+    def _runner(self) -> Runner:
         if self._fidelity is None:
             plant = make_plant(self._config)
         else:

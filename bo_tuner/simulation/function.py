@@ -57,9 +57,8 @@ class FunctionSimulator(Simulator):
             raise self._error(f"returned {error}", parameters, seed) from None
 
     def _error(self, cause: str, parameters: Parameters, seed: int) -> InputError:
-        return InputError(
-            f"{self._key}: {self._reference} {cause}\nIt was called as rollout({parameters!r:.2000}, {seed})"
-        )
+        call = f"It was called as rollout({parameters!r:.2000}, {seed})"
+        return InputError(f"{self._key}: {self._reference} {cause}\n{call}")
 
 
 def _checked_trace(trace: Trace) -> Trace:

@@ -16,8 +16,8 @@ class Simulator(ABC):
     """Use one per thread."""
 
     kept_samples = kept_samples_of_a_fall = 1000
-    """Per signal, in a stored rollout."""
     keeps_every_digit = True
+    """How much of each signal a stored rollout keeps."""
 
     @abstractmethod
     def run(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from bo_tuner.config import MAX_NOTE_CHARACTERS, StudyConfig
-from bo_tuner.core import InputError, Outcome, Trial
+from bo_tuner.core import Fall, InputError, Outcome, Trial
 from bo_tuner.core.trial import CORRECTED
 from bo_tuner.protocol.outbox import Outbox
 from bo_tuner.protocol.wire import Result
@@ -101,7 +101,7 @@ class Study(AbstractContextManager["Study"]):
     ) -> Trial:
         """Close an open trial. A lower cost is better, and a fall needs none. `features` become its metrics."""
         self._open_trial(trial_id)
-        return self._store_outcome(trial_id, Outcome.checked(cost, fell, features or {}))
+        return self._store_outcome(trial_id, _countable(cost, fell, features or {}))
 
     def void(self, trial_id: int, reason: str = "", *, retry: bool = True) -> Trial:
         """A fault of the rig: nothing is learnt, and with `retry` the parameters come again under a new id."""
@@ -116,7 +116,7 @@ class Study(AbstractContextManager["Study"]):
             raise InputError(f"trial {trial_id} has not run yet")
         if cost is None and trial.fell == fell:
             cost = trial.cost
-        return self._store_outcome(trial_id, replace(Outcome.checked(cost, fell, trial.metrics), reason=CORRECTED))
+        return self._store_outcome(trial_id, replace(_countable(cost, fell, trial.metrics), reason=CORRECTED))
 
     def note(self, trial_id: int, text: str) -> None:
         """Keep a remark with a trial, in place of any earlier one."""
@@ -133,7 +133,7 @@ class Study(AbstractContextManager["Study"]):
             name = differing[0]
             raise InputError(f"{name} is fixed at {space.fixed[name]!r} here, and was {parameters[name]!r} there")
         trial = Trial(len(self.stored.trials) + 1, space.typed(parameters), origin="carried", source=source)
-        self._store.add_proposal(trial, None, _countable(outcome))
+        self._store.add_proposal(trial, None, outcome)
         return self.trial(trial.id)
 
     def revise(self, trial_id: int, outcome: Outcome, source: str) -> None:
@@ -166,7 +166,8 @@ class Study(AbstractContextManager["Study"]):
         outcome, reason = result.outcome, result.reason
         if outcome:
             try:
-                outcome = _countable(outcome)
+                checked = _countable(outcome.cost, outcome.fell, outcome.metrics, outcome.fall)
+                outcome = replace(checked, reason=outcome.reason)
             except InputError as error:
                 outcome, reason = None, str(error)
         self._store.add_result(result.trial_id, outcome, reason, result.retry, result.applied)
@@ -190,7 +191,7 @@ class Study(AbstractContextManager["Study"]):
             raise InputError(f"trial {trial_id} is already {state}; `correct` changes its verdict")
 
     def _store_outcome(self, trial_id: int, outcome: Outcome) -> Trial:
-        self._store.add_result(int(trial_id), _countable(outcome), "", False, {})
+        self._store.add_result(int(trial_id), outcome, "", False, {})
         return self.trial(trial_id)
 
     def _collect_outbox(self) -> None:
@@ -216,9 +217,8 @@ class Study(AbstractContextManager["Study"]):
         self._store.add_config(config, meaning)
 
 
-def _countable(outcome: Outcome) -> Outcome:
-    """As the store takes it: with finite numbers, and a cost unless it fell."""
-    checked = replace(Outcome.checked(outcome.cost, outcome.fell, outcome.metrics), termination=outcome.termination)
-    if checked.cost is None and not checked.fell:
-        raise InputError("a trial that did not fall needs a finite cost")
-    return replace(checked, reason=outcome.reason)
+def _countable(cost: Any, fell: Any, metrics: Mapping[str, Any], fall: Fall | None = None) -> Outcome:
+    outcome = Outcome.checked(cost, fell, metrics, fall)
+    if outcome.cost is None and not outcome.fell:
+        raise InputError(f"a trial that did not fall needs a finite cost, not {cost!r}")
+    return outcome

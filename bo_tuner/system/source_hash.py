@@ -4,7 +4,6 @@ import ast
 import functools
 import hashlib
 import importlib.metadata
-import importlib.util
 import re
 from pathlib import Path
 
@@ -25,8 +24,7 @@ def file_hash(path: Path) -> str:
 @functools.cache
 def module_hash(module: str) -> str:
     """Of a module, with all of ours that it imports."""
-    spec = importlib.util.find_spec(module)
-    pending, hashes = [Path((spec and spec.origin) or "")], {}
+    pending, hashes = [Path(importlib.import_module(module).__file__ or "")], {}
     while pending:
         if (path := pending.pop()) not in hashes:
             hashes[path], imported = _read(path, 0, 0)

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bo_tuner.core import Array
-from bo_tuner.optimize import History, Problem, ProposalContext, RowValues
+from bo_tuner.optimize import History, Problem, ProposalContext
 from bo_tuner.optimize.gp import FallModel, ModelInputs
 from bo_tuner.optimize.proposal_context import SAME_POINT
+from bo_tuner.optimize.table_rows import RowValues
 
 CHEAPEST_ROWS = 500
 # Gains are logarithms of a ratio of costs.

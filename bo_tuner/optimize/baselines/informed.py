@@ -1,5 +1,6 @@
 """`dog`, `trajnn` and their adjusted forms: Rai's GP on features from the simulator. They choose among its rows."""
 
+import functools
 from abc import abstractmethod
 
 import numpy as np
@@ -8,21 +9,11 @@ from torch import Tensor
 
 from bo_tuner.config import GAIT_SCORE
 from bo_tuner.core import Array, Indices
-from bo_tuner.optimize import (
-    BaseStrategy,
-    Problem,
-    Proposal,
-    ProposalContext,
-    RowValues,
-    Standardiser,
-    columns,
-    coordinates,
-    measured,
-)
+from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext, coordinates
 from bo_tuner.optimize.baselines.paper_gp import PaperGp, is_time_to_fit, log_lengths
 from bo_tuner.optimize.kernels import AdjustedKernel, Adjustment, FeatureKernel, Mismatch, TableFeatures
 from bo_tuner.optimize.networks.trajectory import TrajectoryNetwork
-from bo_tuner.optimize.table_rows import RowSampler
+from bo_tuner.optimize.table_rows import RowSampler, RowValues, Standardiser, columns, measured
 
 CANDIDATES = 2048
 MOST_MISMATCHES = 200
@@ -102,16 +93,16 @@ class GaitScore(Informed):
         self.standardise = Standardiser(scores)
         self._scores = self.standardise(scores)
         self.sampler = RowSampler(self._scores[problem.offered_rows], problem.offered_rows)
-        self._nearest = TableFeatures(self.table.points, self._scores)
         self._of_rows = RowValues(self.table.points, self._scores[:, 0], elsewhere=np.nan)
+        nearest = TableFeatures(self.table.points, self._scores)
+        self._of_nearest = functools.cache(lambda *point: nearest(torch.tensor([point], dtype=torch.float64)).item())
 
     def simulated(self, points: Array, rows: Indices | None = None) -> Array:
         if rows is not None:
             return self._scores[rows]
-        scores = self._of_rows(points)[:, None]
-        if (off_table := np.isnan(scores[:, 0])).any():
-            scores[off_table] = self._nearest(torch.as_tensor(points[off_table])).numpy()
-        return scores
+        scores = self._of_rows(points)
+        scores[np.isnan(scores)] = [self._of_nearest(*point) for point in points[np.isnan(scores)]]
+        return scores[:, None]
 
 
 class Trajectory(Informed):

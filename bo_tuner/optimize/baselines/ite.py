@@ -7,9 +7,10 @@ from gpytorch.kernels import MaternKernel
 
 from bo_tuner.config import DUTY_FACTORS
 from bo_tuner.core import Array, Indices, Mask
-from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext, columns, measured
+from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext
 from bo_tuner.optimize.baselines.paper_gp import PaperGp, log_lengths
 from bo_tuner.optimize.proposal_context import SAME_POINT
+from bo_tuner.optimize.table_rows import columns, measured
 
 LEVELS = 21
 KEPT_PER_CELL = 5

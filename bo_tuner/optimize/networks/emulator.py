@@ -6,9 +6,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from bo_tuner.core import Array, Mask, SearchSpace, SimulationTable
-from bo_tuner.optimize import RowValues, Standardiser, columns, coordinates
+from bo_tuner.optimize import coordinates
 from bo_tuner.optimize.networks.network import Learnt, Network, learn_once
 from bo_tuner.optimize.networks.trainer import Schedule, train
+from bo_tuner.optimize.table_rows import RowValues, Standardiser, columns
 from bo_tuner.optimize.warp import Warp
 
 RECIPE = 1  # raise it when a change here makes cached networks stale

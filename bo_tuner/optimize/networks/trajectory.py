@@ -3,9 +3,10 @@
 import numpy as np
 
 from bo_tuner.core import Array, SearchSpace, SimulationTable
-from bo_tuner.optimize import Standardiser, columns, coordinates
+from bo_tuner.optimize import coordinates
 from bo_tuner.optimize.networks.network import Learnt, Network, learn_once
 from bo_tuner.optimize.networks.trainer import BATCH, Schedule, split, train
+from bo_tuner.optimize.table_rows import Standardiser, columns
 from bo_tuner.system import log
 
 HIDDEN = (512, 128, 32)
