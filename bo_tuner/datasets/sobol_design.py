@@ -2,7 +2,6 @@
 
 import warnings
 
-from scipy.stats import qmc
 
 from bo_tuner.core import Array, Indices, SearchSpace
 
@@ -13,6 +12,8 @@ class SobolDesign:
     """Row n is the sequence's point n."""
 
     def __init__(self, space: SearchSpace) -> None:
+        from scipy.stats import qmc  # slow to import, and `check` can do without
+
         self._space = space
         self._sequence = qmc.Sobol(len(space), seed=SCRAMBLING_SEED)
 
