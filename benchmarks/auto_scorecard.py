@@ -13,9 +13,10 @@ from matplotlib.figure import Figure
 
 from bo_tuner.bench.catalogue import load_benchmark
 from bo_tuner.bench.intervals import geometric_mean, mean, proportion, quantile
+from bo_tuner.bench.markdown import markdown_table
 from bo_tuner.bench.results import ResultFile
 from bo_tuner.bench.runs import Run
-from bo_tuner.bench.summary import markdown_table, mean_falls, show
+from bo_tuner.bench.summary import mean_falls, show
 
 TRIALS = 20
 FEWEST_RIVAL_RUNS = 8

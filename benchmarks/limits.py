@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from bo_tuner.bench.summary import markdown_table
+from bo_tuner.bench.markdown import markdown_table
 from bo_tuner.config import limits
 
 MEMORY_CAP = 1024**3  # bytes of data

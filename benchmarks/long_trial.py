@@ -9,7 +9,7 @@ from pathlib import Path
 from support.ros import Lab, open_lab
 from support.stand_ins import JOINT_STUDY, Joint
 
-from bo_tuner.bench.summary import markdown_table
+from bo_tuner.bench.markdown import markdown_table
 
 MARKS = (5, 65, 535, 595)  # s into the trial: an early minute and a late one
 

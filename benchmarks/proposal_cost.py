@@ -14,8 +14,8 @@ from unittest import mock
 import numpy as np
 
 from bo_tuner.bench.bbob_functions import unit_cube
+from bo_tuner.bench.markdown import markdown_table
 from bo_tuner.bench.methods import make_method
-from bo_tuner.bench.summary import markdown_table
 from bo_tuner.config import DUTY_FACTORS, GAIT_SCORE
 from bo_tuner.core import Outcome, SimulationTable
 from bo_tuner.optimize import Observation, Problem

@@ -10,11 +10,12 @@ from bo_tuner.bench.ablated_auto import REPLACEMENTS
 from bo_tuner.bench.bbob import BbobTask, error
 from bo_tuner.bench.benchmark import Benchmark, trial_count
 from bo_tuner.bench.intervals import geometric_mean, mean
+from bo_tuner.bench.markdown import markdown_table
 from bo_tuner.bench.plants.tasks import PlantTask
 from bo_tuner.bench.rai import neuromuscular, virtual_neuromuscular
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.runs import Run
-from bo_tuner.bench.summary import markdown_table, show
+from bo_tuner.bench.summary import show
 from bo_tuner.core import Outcome, Parameters
 from bo_tuner.simulation.simulator import TrialRunner
 

@@ -9,10 +9,11 @@ from bo_tuner.bench import bbob_functions
 from bo_tuner.bench.bbob_functions import DIMENSIONS, FUNCTIONS, Function, unit_cube
 from bo_tuner.bench.benchmark import Benchmark, trial_count
 from bo_tuner.bench.intervals import geometric_mean
+from bo_tuner.bench.markdown import markdown_table
 from bo_tuner.bench.methods import CENTRE
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.runs import Run
-from bo_tuner.bench.summary import markdown_table, show
+from bo_tuner.bench.summary import show
 from bo_tuner.bench.task import Task
 from bo_tuner.core import Outcome, SearchSpace
 from bo_tuner.optimize import Observation

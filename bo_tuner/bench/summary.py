@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 
 from bo_tuner.bench.intervals import Estimate, mean, proportion, quantile
+from bo_tuner.bench.markdown import markdown_table
 from bo_tuner.bench.methods import CENTRE
 from bo_tuner.bench.runs import Run
 
@@ -37,14 +38,6 @@ def task_summary(name: str, results: Mapping[str, Sequence[Run]], paper: Mapping
     commits = sorted({run.commit for runs in results.values() for run in runs})
     footer = [*_centre(results.get(CENTRE, [])), f"Code: {', '.join(commits)}."]
     return "\n\n".join([f"### {name}", markdown_table(header, rows), " ".join(footer)])
-
-
-def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = [header, ["-" * width for width in widths], *rows]
-    return "\n".join(
-        f"| {' | '.join(cell.ljust(width) for cell, width in zip(line, widths, strict=True))} |" for line in lines
-    )
 
 
 def show(estimate: Estimate, form: str = ".3g", infinite: str = "none") -> str:

@@ -2,7 +2,6 @@
 
 import warnings
 
-
 from bo_tuner.core import Array, Indices, SearchSpace
 
 SCRAMBLING_SEED = 0
