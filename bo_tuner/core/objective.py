@@ -26,7 +26,7 @@ class Ranking:
     @property
     def order(self) -> Indices:
         """The best first."""
-        return np.argsort(self.penalised, kind="stable")
+        return np.lexsort((self.penalised, self.fell))
 
     @property
     def best(self) -> int | None:
@@ -43,7 +43,7 @@ class Ranking:
         numbers = np.where(known, costs, falls.max() if len(falls) else successes.max())
         if len(successes) and fell.any() and numbers[fell].min() <= successes.max():
             gap = np.ptp(successes) or abs(successes.max()) or 1.0
-            numbers[fell] += successes.max() + gap - numbers[fell].min()
+            numbers[fell] = (numbers[fell] - numbers[fell].min()) + (successes.max() + gap)
         return numbers
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bo_tuner.core import InputError, Objective, Outcome, Termination
@@ -41,6 +41,7 @@ def test_a_wrong_value_is_named(values, message):
 
 
 @given(st.lists(OUTCOMES))
+@example([Outcome(1e-100), Outcome(-1.0, Termination.LIMIT)])
 def test_the_best_is_the_success_with_the_lowest_cost(outcomes):
     best, costs = Objective().rank(outcomes).best, [outcome.cost for outcome in outcomes if not outcome.fell]
     assert (best is None) if not costs else (outcomes[best].fell, outcomes[best].cost) == (False, min(costs))
