@@ -28,6 +28,11 @@ HERE = Path(__file__).parent
 STUDIES = ["joint", "goal", "atrias", "pendulum"]
 
 
+def forget_users_modules():
+    for name in ("pendulum", "pole", "my_search", "goal_cost"):
+        sys.modules.pop(name, None)
+
+
 @pytest.fixture(autouse=True)
 def users_folder(tmp_path, monkeypatch):
     shutil.copytree(HERE / "programs", tmp_path, dirs_exist_ok=True)
@@ -35,9 +40,9 @@ def users_folder(tmp_path, monkeypatch):
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    forget_users_modules()
     yield
-    for name in ("pendulum", "pole", "my_search", "goal_cost"):
-        sys.modules.pop(name, None)
+    forget_users_modules()
 
 
 def bo_tuner(*arguments):
