@@ -48,7 +48,8 @@ def compare(comparison: Comparison, out: ResultFile, jobs: int | None = None) ->
     commit = current_commit()
     with tempfile.TemporaryDirectory(prefix="bo_tuner_bench_") as scratch, Workers(jobs=jobs) as workers:
         entries = list(_entries(comparison, Path(scratch)))
-        stored = [_stored(entry, comparison, out) for entry in entries]
+        on_disk = {task.name: out.read(task.name) for task in comparison.tasks}
+        stored = [_stored(entry, comparison, on_disk[entry.task.name].get(entry.method, [])) for entry in entries]
         # Seed by seed, so that a comparison that is stopped early is still a paired one.
         missing = [(i, seed) for seed in comparison.seeds for i, runs in enumerate(stored) if seed not in runs]
         learners = {index for index, _ in missing if entries[index].table}
@@ -85,9 +86,9 @@ def _entries(comparison: Comparison, scratch: Path) -> Iterator[_Entry]:
             yield _Entry(task, method, table, hashlib.sha256(repr(parts).encode()).hexdigest()[:12])
 
 
-def _stored(entry: _Entry, comparison: Comparison, out: ResultFile) -> dict[int, Run]:
+def _stored(entry: _Entry, comparison: Comparison, runs: Sequence[Run]) -> dict[int, Run]:
     """A whole run also serves where stopping at the first success was asked for."""
-    runs = sorted(out.read(entry.task.name).get(entry.method, []), key=lambda run: not run.stopped_at_success)
+    runs = sorted(runs, key=lambda run: not run.stopped_at_success)
     return {
         run.seed: run
         for run in runs

@@ -31,7 +31,7 @@ class Ranking:
     @property
     def best(self) -> int | None:
         """The index of the best success, if there is one."""
-        return None if self.fell.all() else int(self.order[0])
+        return None if self.fell.all() else int(np.argmin(np.where(self.fell, np.inf, self.costs)))
 
     @property
     def penalised(self) -> Array:
