@@ -15,6 +15,8 @@ BENCHMARKS = {
     "atrias_vnmc": ("rai:virtual_neuromuscular", "ATRIAS, 50 reflex gains, from two simulators (section 5.3)"),
     "plants": ("plants.benchmark:plants", "A cart-pole, a quadrotor, an arm and a car, with good and bad simulators"),
     "plants_alone": ("plants.benchmark:without_simulator", "The same four with no simulator"),
+    "requirements": ("plants.objectives:requirements", "The small plants, with an optimum that lies against a limit"),
+    "conditions": ("plants.objectives:conditions", "The small plants, which must serve three conditions"),
     "ablation": ("ablation:on_plants", "auto without each part that deals with falls and simulators"),
     "ablation_biped": ("ablation:on_biped", "auto without each part that deals with gaits and rare walks"),
     "ablation_muscles": ("ablation:on_muscles", "auto without its leaps, and without locality where luck decides"),

@@ -111,7 +111,11 @@ def _load(shared: _SharedTable | None) -> SimulationTable | None:
 
 def _prepare(entry: _Entry, folder: Path) -> None:
     """Trains what all runs share, once, and refuses a method that the table cannot feed."""
-    make_method(entry.method, Problem(entry.task.space, _load(entry.table), 0, entry.task.trials), folder)
+    make_method(
+        entry.method,
+        Problem(entry.task.space, _load(entry.table), 0, entry.task.trials, objective=entry.task.objective),
+        folder,
+    )
 
 
 def _run(index: int, entry: _Entry, seed: int, stop_at_success: bool, folder: Path) -> tuple[int, Run]:

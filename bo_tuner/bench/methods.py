@@ -1,13 +1,15 @@
 """What can be compared: the product's strategies, and methods that exist only as yardsticks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from bo_tuner.bench.ablated_auto import REPLACEMENTS
-from bo_tuner.core import Array, InputError, suggest
+from bo_tuner.core import Array, InputError, Objective, Outcome, Termination, suggest
 from bo_tuner.optimize import Observation, Problem, Proposal, Strategy, registry
+from bo_tuner.optimize.auto.strategy import Auto
 from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
 from bo_tuner.system import load_plugin, module_hash
 
@@ -17,6 +19,10 @@ YARDSTICKS = {
     CENTRE: Entry("bench.methods:Centre"),
     "optuna": Entry("bench.peers:Optuna", Needs("optional")),
     "ax": Entry("bench.peers:Ax", Needs("optional")),
+    "optuna_no_start": Entry("bench.peers:Optuna", Needs("optional"), (("first_trials", 1),)),
+    "ax_no_start": Entry("bench.peers:Ax", Needs("optional"), (("first_trials", 2),)),
+    "auto_as_falls": Entry("bench.methods:RequirementsAsFalls", Needs("optional")),
+    "auto_every_condition": Entry("optimize.auto.strategy:Auto", Needs("optional")),
     "botorch": Entry("bench.peers:StockBoTorch", Needs("optional")),
     **{
         f"auto_no_{part}": Entry("bench.ablated_auto:AblatedAuto", Needs("optional"), (("without", part),))
@@ -35,6 +41,23 @@ class Centre:
         self, history: Sequence[Observation], pending: Sequence[Array] = (), skipped: Sequence[Array] = ()
     ) -> Proposal:
         return Proposal(self._point)
+
+
+class RequirementsAsFalls:
+    """`auto`, told of a broken requirement only that the trial fell."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._objective, table = problem.objective, problem.table
+        if table is not None:
+            table = replace(table, fell=table.ranking.failed, excess=None)
+        self._auto = Auto(replace(problem, table=table, objective=Objective()))
+
+    def propose(
+        self, history: Sequence[Observation], pending: Sequence[Array] = (), skipped: Sequence[Array] = ()
+    ) -> Proposal:
+        fall = Outcome(None, Termination.LIMIT)
+        told = [replace(each, outcome=fall) if self._objective.unmet(each.outcome) else each for each in history]
+        return self._auto.propose(told, pending, skipped)
 
 
 def method_needs(name: str) -> Needs:

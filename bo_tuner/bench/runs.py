@@ -1,6 +1,7 @@
 """One run of one method on one task, by the rules of a fair comparison."""
 
 import hashlib
+import itertools
 import math
 import time
 from collections import Counter
@@ -12,8 +13,8 @@ import numpy as np
 
 from bo_tuner.bench.methods import CENTRE, make_method
 from bo_tuner.bench.task import Task
-from bo_tuner.core import Array, Outcome, Ranking, SimulationTable
-from bo_tuner.optimize import Observation, Problem
+from bo_tuner.core import Array, Prediction, Ranking, SimulationTable
+from bo_tuner.optimize import History, Observation, Problem, Proposal
 from bo_tuner.optimize.gp import recommend
 
 SHARE_OF_ROWS = 0.7  # as Rai et al. gave each run 35,000 of 50,000
@@ -43,7 +44,8 @@ class Run:
     @property
     def best_cost(self) -> float:
         """Of the successes; infinite if there is none."""
-        ranking = Ranking(np.array(self.costs, dtype=float), np.array(self.fell))
+        unfit = np.array(self.details.get("unmet") or [False] * len(self.fell))
+        ranking = Ranking(np.array(self.costs, dtype=float), np.array(self.fell), unfit)
         return math.inf if ranking.best is None else float(ranking.costs[ranking.best])
 
     @property
@@ -62,40 +64,52 @@ def run_once(
     folder: Path = Path(),
 ) -> Run:
     """`seed` draws the plant's errors and the rows on offer, which all methods share, and seeds the method."""
-    space, plant = task.space, task.plant(seed)
-    strategy = make_method(method, Problem(space, table, seed, task.trials, task.max_step, _rows(table, seed)), folder)
+    space, objective, baseline = task.space, task.objective, task.baseline(seed)
+    plants = {condition: task.plant_under(seed, condition) for condition in objective.conditions or [None]}
+    problem = Problem(space, table, seed, task.trials, task.max_step, _rows(table, seed), baseline, objective)
+    strategy = make_method(method, problem, folder)
+    first = [] if baseline is None or method == CENTRE else [Proposal(baseline, condition=name) for name in plants]
     visits: Counter[bytes] = Counter()
 
-    def trial(point: Array) -> Outcome:
+    def trial(point: Array, condition: str | None) -> Observation:
         # The noise goes with the point, so two methods that try the same one get the same outcome.
-        visits[point.tobytes()] += 1
-        noise = hashlib.sha256(f"{seed} {visits[point.tobytes()]}".encode() + point.tobytes()).digest()
-        return plant(space.decode(point), int.from_bytes(noise[:4]))
+        visits[visit := point.tobytes() + (condition or "").encode()] += 1
+        noise = hashlib.sha256(f"{seed} {visits[visit]}".encode() + visit).digest()
+        return Observation(point, plants[condition](space.decode(point), int.from_bytes(noise[:4])), condition)
 
     history: list[Observation] = []
-    chances, seconds = [], 0.0
-    for _ in range(1 if method == CENTRE else task.trials):
+    predictions, seconds = [], 0.0
+    for number in range(len(plants) if method == CENTRE else task.trials):
         began = time.process_time()
-        proposal = strategy.propose(list(history))
+        proposal = first[number] if number < len(first) else strategy.propose(list(history))
         seconds += time.process_time() - began
-        point = space.snap(np.array(proposal.point, dtype=float))
-        outcome = trial(point)
-        history.append(Observation(point, outcome))
-        chances.append(proposal.prediction.fall_chance if proposal.prediction else None)
-        if stop_at_success and not outcome.fell:
+        history.append(trial(space.pull_in(space.snap(np.array(proposal.point, dtype=float))), proposal.condition))
+        predictions.append(proposal.prediction or Prediction())
+        if stop_at_success and not history[-1].fell:
             break
-    best = None if stop_at_success or not task.fresh_trials else recommend(space, history)
-    fresh = [trial(history[best.index].point) for _ in range(task.fresh_trials)] if best else []
+
+    best = None if stop_at_success or not task.fresh_trials else recommend(space, history, objective)
+    fresh = (
+        [[trial(history[best.index].point, name) for name in plants] for _ in range(task.fresh_trials)] if best else []
+    )
+    overall = (History.of(space, each, objective).by_point(objective) for each in fresh)
+    details = task.details(seed, history)
+    if objective.requirements:
+        details["unmet"] = [bool(objective.unmet(each.outcome)) for each in history]
+        details["fresh_unmet"] = [any(objective.unmet(one.outcome) for one in each) for each in fresh]
+        details["unmet_chances"] = [_rounded(max(each.unmet_chances.values(), default=None), 3) for each in predictions]
+    if objective.conditions:
+        details["changes"] = sum(a.condition != b.condition for a, b in itertools.pairwise(history))
     return Run(
         seed=seed,
         trials=task.trials,
         stopped_at_success=stop_at_success,
         costs=[_rounded(each.cost, 8) for each in history],
         fell=[bool(each.fell) for each in history],
-        fall_chances=[_rounded(chance, 3) for chance in chances],
-        fresh_costs=[None if each.fell else _rounded(each.cost, 8) for each in fresh],
+        fall_chances=[_rounded(each.fall_chance, 3) for each in predictions],
+        fresh_costs=[None if each.fell[0] else _rounded(each.costs[0], 8) for each in overall],
         proposal_seconds=round(seconds / len(history), 4),
-        details=task.details(seed, history),
+        details=details,
     )
 
 

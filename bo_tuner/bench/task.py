@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from bo_tuner.core import SearchSpace, SimulationTable
+from bo_tuner.core import Array, Objective, SearchSpace, SimulationTable
 from bo_tuner.optimize import Observation
 from bo_tuner.simulation.simulator import TrialRunner
 
@@ -15,6 +15,7 @@ class Task(ABC):
     name: str  # also its folder among the results
     trials: int
     max_step: float | None = None
+    objective = Objective()
     fresh_trials = 3  # on which a recommendation is judged
 
     @property
@@ -28,6 +29,14 @@ class Task(ABC):
     @abstractmethod
     def fingerprint(self) -> str:
         """Changes with whatever changes a trial's outcome, so that stored runs are known to be out of date."""
+
+    def plant_under(self, seed: int, condition: str | None) -> TrialRunner:
+        """The same under one of the objective's conditions, if it has any."""
+        return self.plant(seed)
+
+    def baseline(self, seed: int) -> Array | None:
+        """The point from which every method starts run `seed`, under each condition."""
+        return None
 
     def table(self, full_length: bool) -> SimulationTable | None:
         return None

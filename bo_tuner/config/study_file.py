@@ -167,12 +167,11 @@ class StudyFile(Section):
             if space.fixed.get(name, value) != value:
                 raise key_error(("baseline", name), f"{name} is fixed at {space.fixed[name]!r}")
         try:
-            outside = space.outside(space.typed(baseline))
+            objection = space.objection(space.typed(baseline))
         except InputError as error:
             raise key_error(("baseline",), str(error)) from None
-        if outside:
-            entry, value = self.parameters[outside[0]], baseline[outside[0]]
-            raise key_error(("baseline", outside[0]), f"{value} is outside {entry.min:g} to {entry.max:g}")
+        if objection:
+            raise key_error(("baseline", objection[0]), objection[1])
 
 
 class Source(BaseModel, frozen=True):

@@ -1,21 +1,33 @@
 """The search space: parameters as users name them, and the unit cube in which strategies work."""
 
+import functools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bo_tuner.core.errors import InputError
-from bo_tuner.core.trace import Array
+from bo_tuner.core.expression import Expression
+from bo_tuner.core.trace import Array, Mask
 from bo_tuner.core.trial import Parameters, Scalar
+
+DRAWS, MOST_DRAWS = 4096, 16  # points at a time, and times, in search of some that meet the constraints
+ANCHORS = 64
+REDRAWS = 32
+BISECTIONS = 12
+
+
+def are_numbers(values: Iterable[Any]) -> bool:
+    return all(type(value) in (int, float) for value in values)
 
 
 @dataclass(frozen=True)
 class Dimension:
-    """A tuned parameter. A choice counts as an integer, its index. Each integer has a bin of [0, 1]."""
+    """A tuned parameter. A choice counts as an integer, its index. Each value of a grid has a bin of [0, 1]."""
 
     name: str
     low: float
@@ -23,11 +35,23 @@ class Dimension:
     log: bool = False
     whole: bool = False
     choices: tuple[Scalar, ...] = ()
+    step: float = field(default=0.0, repr=False)  # of a grid from `low` to `high`. The repr names cached networks
+
+    @property
+    def spacing(self) -> float:
+        """Between neighbouring numbers. 0 if it is continuous."""
+        return self.step or float(self.whole)
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether its values have no order. Choices that are all numbers have one."""
+        return not are_numbers(self.choices)
 
     def _edges(self) -> tuple[float, float]:
-        margin = 0.5 if self.whole else 0.0
-        low, high = self.low - margin, self.high + margin
-        return (math.log(low), math.log(high)) if self.log else (low, high)
+        margin = self.spacing / 2
+        if self.log:
+            return math.log(max(self.low - margin, self.low / 2)), math.log(self.high + margin)
+        return self.low - margin, self.high + margin
 
     def to_unit(self, numbers: ArrayLike) -> Array:
         """Numbers outside the bounds land outside [0, 1]."""
@@ -41,7 +65,29 @@ class Dimension:
         start, end = self._edges()
         scaled = start + np.asarray(unit, dtype=float) * (end - start)
         numbers = np.exp(scaled) if self.log else scaled
-        return np.asarray(np.clip(np.rint(numbers) if self.whole else numbers, self.low, self.high))
+        return np.asarray(np.clip(self.rounded(numbers), self.low, self.high))
+
+    def rounded(self, numbers: Array) -> Array:
+        """To the grid, with the digits that a person would write."""
+        if not self.step:
+            return np.rint(numbers) if self.whole else numbers
+        decimals = max(-int(Decimal(repr(number)).as_tuple().exponent) for number in (self.low, self.step))
+        return np.round(self.low + np.rint((numbers - self.low) / self.step) * self.step, decimals)
+
+    def moved(self, unit: ArrayLike, places: ArrayLike) -> Array:
+        """So many places further on its grid, as far as that reaches. It takes and gives unit coordinates."""
+        numbers = self.rounded(self.from_unit(unit) + np.multiply(places, self.spacing))
+        return self.to_unit(np.clip(numbers, self.low, self.high))
+
+    def objection(self, value: Any) -> str:
+        """Why it cannot have this value. Empty if it can."""
+        if self.choices:
+            return "" if value in self.choices else f"{value!r} is not among {list(self.choices)}"
+        if not self.low <= value <= self.high:
+            return f"{value} is outside {self.low:g} to {self.high:g}"
+        nearest = self.rounded(np.asarray(float(value)))
+        is_on_grid = abs(nearest - value) <= 1e-6 * self.step
+        return "" if is_on_grid else f"{value} is not on its grid, where {self.value(float(nearest))} is nearest"
 
     def value(self, number: float) -> Scalar:
         """The parameter's value, with its type, for a number from `from_unit`."""
@@ -70,6 +116,8 @@ class SearchSpace:
 
     dimensions: tuple[Dimension, ...]
     fixed: Mapping[str, Any]
+    constraints: tuple[Expression, ...] = ()  # comparisons between parameters
+    baseline: Mapping[str, Any] | None = None  # which meets them, where random points may all fail to
 
     def __len__(self) -> int:
         return len(self.dimensions)
@@ -89,10 +137,10 @@ class SearchSpace:
         return np.array([d.to_unit(d.number(parameters[d.name])) for d in self.dimensions])
 
     def snap(self, points: Array) -> Array:
-        """The points, of shape (..., dimensions), as they would be tried: in bounds, integers rounded."""
+        """The points, of shape (..., dimensions), as they would be tried: in bounds, and on their grids."""
         snapped = np.clip(points, 0.0, 1.0)
         for column, dimension in enumerate(self.dimensions):
-            if dimension.whole:
+            if dimension.spacing:
                 snapped[..., column] = dimension.to_unit(dimension.from_unit(snapped[..., column]))
         return snapped
 
@@ -103,17 +151,76 @@ class SearchSpace:
             raise InputError(f"no value for {', '.join(missing)}")
         return {d.name: d.value(d.number(values[d.name])) for d in self.dimensions} | dict(self.fixed)
 
-    def outside(self, parameters: Mapping[str, Any]) -> list[str]:
-        """The names of the tuned parameters whose values today's bounds or choices do not allow."""
-        return [
-            d.name
-            for d in self.dimensions
-            if not (parameters[d.name] in d.choices if d.choices else d.low <= parameters[d.name] <= d.high)
-        ]
+    def objection(self, parameters: Mapping[str, Any]) -> tuple[str, str] | None:
+        """What today's bounds, grids and constraints have against these values: a parameter's name, and why."""
+        for dimension in self.dimensions:
+            if cause := dimension.objection(parameters[dimension.name]):
+                return dimension.name, cause
+        for constraint in self.constraints:
+            values = {name: {**parameters, **self.fixed}[name] for name in constraint.names}
+            if constraint.evaluate({name: float(value) for name, value in values.items()}) != 1:
+                given = ", ".join(f"{name} = {value:g}" for name, value in values.items())
+                return constraint.names[0], f"the constraint '{constraint.text}' does not hold for {given}"
+        return None
 
     def allows(self, parameters: Mapping[str, Any]) -> bool:
         """Whether stored parameters could be proposed today."""
         try:
-            return self.typed(parameters) == parameters and not self.outside(parameters)
+            return self.typed(parameters) == parameters and not self.objection(parameters)
         except InputError:
             return False
+
+    def feasible(self, points: Array) -> Mask:
+        """Which of the points, of shape (..., dimensions), meet the constraints."""
+        meets = np.ones(points.shape[:-1], bool)
+        named = {name for constraint in self.constraints for name in constraint.names}
+        values: dict[str, Any] = {name: float(value) for name, value in self.fixed.items() if name in named}
+        for column, dimension in enumerate(self.dimensions if named else ()):
+            if dimension.name in named:
+                numbers = dimension.from_unit(points[..., column])
+                choices = np.array(dimension.choices, float)
+                values[dimension.name] = choices[numbers.astype(int)] if dimension.choices else numbers
+        for constraint in self.constraints:
+            meets &= constraint.evaluate(values) == 1
+        return meets
+
+    @functools.cached_property
+    def anchors(self) -> Array:
+        """Some points that meet the constraints. None if neither a search nor the baseline gives any."""
+        rng = np.random.default_rng(0)
+        for _ in range(MOST_DRAWS):
+            points = self.snap(rng.random((DRAWS, len(self))))
+            if (meets := self.feasible(points)).any():
+                return points[meets][:ANCHORS]
+        return points[:0] if self.baseline is None else self.encode(self.baseline)[None]
+
+    def pull_in(self, points: Array, anchors: Array | None = None) -> Array:
+        """Snapped points, with each that breaks a constraint moved toward the nearest anchor until it meets them."""
+        if not (outside := ~self.feasible(points)).any():
+            return points
+        anchors, far = self.anchors if anchors is None else anchors, points[outside]
+        near = kept = anchors[(np.sum(anchors**2, axis=1) - 2 * far @ anchors.T).argmin(axis=1)]
+        for _ in range(BISECTIONS):
+            middle = (near + far) / 2
+            meets = self.feasible(snapped := self.snap(middle))[:, None]
+            near, far, kept = (
+                np.where(meets, middle, near),
+                np.where(meets, far, middle),
+                np.where(meets, snapped, kept),
+            )
+        pulled = points.copy()
+        pulled[outside] = kept
+        return pulled
+
+    def spread(self, points: Array) -> Array:
+        """Points that fill the cube, as points that fill what the constraints leave of it. Each moves by itself.
+
+        One that breaks them is shifted round the cube again and again, so that few end up on a boundary.
+        """
+        drawn, points = np.array(points), self.snap(points)
+        outside, shift = np.flatnonzero(~self.feasible(points)), np.random.default_rng(0).random(len(self))
+        for _ in range(REDRAWS if len(outside) else 0):
+            drawn[outside] = (drawn[outside] + shift) % 1
+            points[outside] = self.snap(drawn[outside])
+            outside = outside[~self.feasible(points[outside])]
+        return self.pull_in(points)

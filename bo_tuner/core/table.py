@@ -24,6 +24,7 @@ class SimulationTable:
     summaries: tuple[str, ...] = ()  # the features that a trajectory network learns
     cache: Path | None = None  # a folder for what is derived from exactly this data
     steadiness: str | None = None  # the feature, if any, that is higher the more surely a rollout would have gone on
+    excess: Array | None = None  # (rows, requirements): beyond each one's limit; NaN where the simulator does not say
 
     def __len__(self) -> int:
         return len(self.points)
@@ -32,11 +33,18 @@ class SimulationTable:
     def ranking(self) -> Ranking:
         """Of its rows. Where it has no costs, all are 0."""
         costs = np.zeros(len(self)) if self.cost is None else self.cost
-        return Ranking(costs, ~np.isfinite(costs) | (False if self.fell is None else self.fell.astype(bool)))
+        fell = ~np.isfinite(costs) | (False if self.fell is None else self.fell.astype(bool))
+        return Ranking(costs, fell, np.zeros_like(fell) if self.excess is None else (self.excess > 0).any(axis=1))
 
     def content_hash(self) -> str:
         """Changes with any number or name in it."""
         content = hashlib.sha256(repr((self.points.shape, self.summaries, list(self.features))).encode())
-        for array in (self.points, *self.features.values(), self.cost, self.fell):
+        for array in (
+            self.points,
+            *self.features.values(),
+            self.cost,
+            self.fell,
+            *[self.excess] * (self.excess is not None),
+        ):
             content.update(b"none" if array is None else np.ascontiguousarray(array).data)
         return content.hexdigest()[:20]

@@ -1,6 +1,6 @@
 """A trial: what was proposed, and what became of it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from bo_tuner.core.outcome import Outcome, Termination
@@ -21,6 +21,7 @@ class Prediction:
     cost_low: float | None = None  # the 90% interval
     cost_high: float | None = None
     fall_chance: float | None = None
+    unmet_chances: dict[str, float] = field(default_factory=dict)  # by required metric
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,12 @@ class Trial:
     outcome: Outcome | None = None  # once it is done
     void_reason: str = ""  # or why a replay cannot judge it
     note: str = ""
-    origin: str = ""  # a strategy's name, or baseline, confirm or carried
+    origin: str = ""  # a strategy's name, or baseline, try, confirm or carried
     prediction: Prediction | None = None
     seed: int = 0
     source: str = ""  # of a carried trial: the UUID of the study in which it ran, `#`, and its id there
+    condition: str | None = None  # its name, in a study that has conditions
+    unmet: list[str] = field(default_factory=list)  # the metrics on which it breaks today's `trial.require`
 
     @property
     def cost(self) -> float | None:
@@ -75,7 +78,8 @@ class Trial:
 
     def as_dict(self) -> dict[str, Any]:
         """As `bo-tuner trials --format json` prints it."""
-        names = "id parameters state cost fell termination metrics reason note origin prediction seed source"
+        names = "id parameters condition state cost fell termination metrics unmet reason note origin prediction seed"
         return {name: getattr(self, name) for name in names.split()} | {
-            "prediction": self.prediction and asdict(self.prediction)
+            "prediction": self.prediction and asdict(self.prediction),
+            "source": self.source,
         }

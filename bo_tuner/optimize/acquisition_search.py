@@ -49,22 +49,22 @@ def search(
 
 
 def mutate(context: ProposalContext, parents: Array, size: Array | float, count: int) -> Array:
-    """Random steps of about `size`. Now and then an integer moves by one, and a choice is drawn afresh."""
+    """Random steps of about `size`. Now and then a grid's value moves by one, and a category is drawn afresh."""
     rng, width = context.rng, parents.shape[1]
     mutants = parents[np.arange(count) % len(parents)]
     changed = rng.random((count, width)) < MUTATED_PARAMETERS / width
     mutants += changed * size * rng.standard_normal((count, width))
     for column, dimension in enumerate(context.space.dimensions):
-        if dimension.whole:
+        if dimension.spacing:
             moved = rng.random(count) < min(0.5, 1.5 / width)
-            neighbours = dimension.to_unit(dimension.from_unit(mutants[:, column]) + rng.choice([-1, 1], count))
-            mutants[moved, column] = (rng.random(count) if dimension.choices else neighbours)[moved]
+            neighbours = dimension.moved(mutants[:, column], rng.choice([-1, 1], count))
+            mutants[moved, column] = (rng.random(count) if dimension.is_categorical else neighbours)[moved]
     return mutants
 
 
 def _climb(score: Score, context: ProposalContext, starts: Array, low: Array, high: Array) -> Array:
     """L-BFGS on the continuous parameters. At these sizes a batch of differences costs about one evaluation."""
-    free = np.flatnonzero([not dimension.whole for dimension in context.space.dimensions] & (high > low))
+    free = np.flatnonzero([not dimension.spacing for dimension in context.space.dimensions] & (high > low))
     if not len(free):
         return starts
     # In units of a tenth of the box, since the first step of L-BFGS has length 1.

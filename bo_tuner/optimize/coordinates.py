@@ -10,12 +10,13 @@ FURTHEST = 3.0  # ranges from the centre; a trial from much wider bounds says no
 
 
 def coordinates(space: SearchSpace, points: Array) -> Array:
-    """Centred on the box. Choices have no order, so each gets a column of its own."""
-    if not any(dimension.choices for dimension in space.dimensions):
+    """Centred on the box. Choices that have no order get a column each."""
+    if not any(dimension.is_categorical for dimension in space.dimensions):
         return np.clip(points - 0.5, -FURTHEST, FURTHEST)
     blocks = []
     for dimension, values in zip(space.dimensions, points.T, strict=True):
-        if count := len(dimension.choices):
+        if dimension.is_categorical:
+            count = len(dimension.choices)
             chosen = np.eye(count)[dimension.from_unit(values).astype(int)]
             blocks.append((chosen - 1 / count) * CHOICE_DISTANCE / np.sqrt(2))
         else:
@@ -25,4 +26,4 @@ def coordinates(space: SearchSpace, points: Array) -> Array:
 
 def column_owners(space: SearchSpace) -> list[int]:
     """The parameter to which each of the coordinates belongs."""
-    return [index for index, d in enumerate(space.dimensions) for _ in range(len(d.choices) or 1)]
+    return [index for index, d in enumerate(space.dimensions) for _ in range(len(d.choices) if d.is_categorical else 1)]

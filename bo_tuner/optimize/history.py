@@ -1,11 +1,12 @@
 """A study's trials as arrays, and those of them that a model learns from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bo_tuner.core import Array, Objective, Ranking, SearchSpace
+from bo_tuner.core import Array, Indices, Objective, Ranking, SearchSpace
+from bo_tuner.core.objective import distinct
 from bo_tuner.optimize.strategy import Observation
 
 MOST_MODELLED = 160
@@ -17,13 +18,39 @@ class History(Ranking):
 
     points: Array  # (trials, dimensions)
     seconds: Array  # how long each lasted; NaN where that is not known
+    conditions: Indices  # each one's place among the objective's
+    excess: Array  # (trials, requirements): beyond each one's limit; NaN where that is not known
 
     @classmethod
     def of(cls, space: SearchSpace, trials: Sequence[Observation], objective: Objective) -> "History":
         ranking = objective.rank([trial.outcome for trial in trials])
         points = np.array([trial.point for trial in trials], dtype=float).reshape(-1, len(space))
         seconds = [trial.metrics.get("duration", trial.metrics.get("seconds", np.nan)) for trial in trials]
-        return cls(ranking.costs, ranking.fell, points, np.array(seconds, dtype=float))
+        conditions = np.array([objective.condition_index(trial.condition) for trial in trials], dtype=np.intp)
+        excess = np.array([[each.excess(trial.metrics) for each in objective.requirements] for trial in trials], float)
+        return cls(
+            *vars(ranking).values(),
+            points,
+            np.array(seconds, dtype=float),
+            conditions,
+            excess.reshape(len(trials), len(objective.requirements)),
+        )
+
+    def by_point(self, objective: Objective, expect: Callable[[Array], Array] | None = None) -> "History":
+        """One entry for each point, in the order of their first trials, with its cost over the conditions.
+
+        `expect` gives the costs of points, as (points, conditions), for the conditions under which they have not run.
+        """
+        first, group = distinct(self.points)
+        ranking = objective.rank_points(self, group, self.conditions, expect(self.points[first]) if expect else None)
+        excess = self.excess[first]
+        np.fmax.at(excess, group, self.excess)
+        return replace(self[first], **vars(ranking), excess=excess)
+
+    def lacking(self, point: Array, objective: Objective) -> list[int]:
+        """The conditions under which the point has not run."""
+        ran = self.conditions[(self.points == point).all(axis=1)]
+        return [index for index in range(objective.condition_count) if index not in ran]
 
     def __len__(self) -> int:
         return len(self.points)

@@ -1,5 +1,6 @@
 """The strategies by name, and what each needs. Importing this loads no torch."""
 
+import functools
 import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, Literal
 
 from bo_tuner.config import DUTY_FACTORS, GAIT_SCORE, StudyConfig
 from bo_tuner.core import InputError, SimulationTable, suggest
+from bo_tuner.optimize.every_condition import under_every_condition
 from bo_tuner.optimize.plugin import PluginStrategy
 from bo_tuner.optimize.strategy import Problem, Strategy
 from bo_tuner.system import load_plugin
@@ -32,8 +34,12 @@ class Entry:
     maker: str  # `module:class`, below `bo_tuner`
     needs: Needs = Needs()
     options: tuple[tuple[str, Any], ...] = ()
+    chooses_conditions: bool = False
 
     def make(self, problem: Problem) -> Strategy:
+        return self._made(problem) if self.chooses_conditions else under_every_condition(problem, self._made)
+
+    def _made(self, problem: Problem) -> Strategy:
         strategy: Strategy = pkgutil.resolve_name(f"bo_tuner.{self.maker}")(problem, **dict(self.options))
         return strategy
 
@@ -43,7 +49,7 @@ _SUMMARIES = Needs("required", summaries=True)
 _MAP = Needs("required", full_length=True, cost=True, gait=DUTY_FACTORS)
 
 STRATEGIES = {
-    "auto": Entry("optimize.auto.strategy:Auto", Needs("optional")),
+    "auto": Entry("optimize.auto.strategy:Auto", Needs("optional"), chooses_conditions=True),
     "se": Entry("optimize.baselines.squared_exponential:SquaredExponential"),
     "dog": Entry("optimize.baselines.informed:GaitScore", _GAIT),
     "dog_adjusted": Entry("optimize.baselines.informed:GaitScore", _GAIT, (("adjustment", "append"),)),
@@ -79,7 +85,7 @@ def check_strategy(config: StudyConfig, table: SimulationTable | None) -> None:
 def make_strategy(name: str, problem: Problem, folder: Path = Path()) -> Strategy:
     """Trains whatever the strategy learns from the table, unless the table's cache has it."""
     if ":" in name:
-        return PluginStrategy(name, _plugin(name, folder, KEY), problem)
+        return under_every_condition(problem, functools.partial(PluginStrategy, name, _plugin(name, folder, KEY)))
     _check_table(name, problem.table, KEY, is_coming=False)
     return STRATEGIES[name].make(problem)
 

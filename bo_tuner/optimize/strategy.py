@@ -36,6 +36,8 @@ class Observation:
 
     point: Array
     outcome: Outcome
+    condition: str | None = None
+    is_extra: bool = False  # outside the budget: carried, or a confirmation
 
     @property
     def cost(self) -> float | None:
@@ -60,6 +62,7 @@ class Proposal:
     point: Array
     prediction: Prediction | None = None
     advice: str = ""
+    condition: str | None = None  # under which to run it, if the objective has conditions
 
 
 class Strategy(Protocol):

@@ -38,8 +38,11 @@ class PlantTask(Task):
         return SearchSpace(tuple(Dimension(name, low, high, log=True) for name, (low, high) in bounds.items()), {})
 
     def plant(self, seed: int) -> TrialRunner:
+        return self.plant_with(seed, Physics())
+
+    def plant_with(self, seed: int, nominal: Physics) -> TrialRunner:
         errors = np.random.default_rng(seed).uniform(-PLANT_ERROR, PLANT_ERROR, len(Physics._fields))
-        physics, names = Physics(*(1 + errors)), self.space.names
+        physics, names = Physics(*(1 + errors) * nominal), self.space.names
 
         def trial(parameters: Parameters, noise_seed: int) -> Outcome:
             run = self._run(np.array([parameters[name] for name in names]), physics, noise_seed)

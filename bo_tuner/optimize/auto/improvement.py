@@ -1,18 +1,25 @@
 """`auto` once something has succeeded: expected improvement near the best success, at a price for risk."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bo_tuner.core import Array, Prediction
 from bo_tuner.optimize import History, Proposal, ProposalContext
 from bo_tuner.optimize.acquisition_search import Score, log_expected_improvement, mutate, search
+from bo_tuner.optimize.auto.conditions import ConditionPlan
 from bo_tuner.optimize.auto.leaps import Leaps
 from bo_tuner.optimize.auto.trust_region import depth_in_basins, reach, searched_basins, trials_without_gain
-from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs
+from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs, RequirementModel
+from bo_tuner.optimize.gp.requirement_model import has_margin
+from bo_tuner.optimize.history import MOST_MODELLED
 
 CAUTION = 6.0  # the power of the chance of success
 TOLERATED_RISK = 0.2
 PRICE_OF_FURTHER_RISK = 10.0
 LEAST_GAIN = 0.02  # in deviations of the warped costs; an improvement below it does not count
+# For a requirement: the power of the chance of keeping it, and the chance of breaking it from which a price is added.
+REQUIREMENT_CAUTION, TOLERATED_BREACH, PRICE_OF_FURTHER_BREACH = 4.0, 0.1, 30.0
 HOPELESS = -4.0  # a log expected improvement below which safety matters more than any difference
 HOPELESS_SLOPE = 0.1
 EXPLORATION_SCALE = 1.5  # on the deviation, while it searches far afield
@@ -23,70 +30,128 @@ SUCCESSES_THAT_SHOW_SAFETY = 15
 PATIENCE = 4  # trials without a gain, plus half a trial per parameter, before two trials in three look far afield
 
 
-def improve(context: ProposalContext, inputs: ModelInputs, promising: Array, leaps: Leaps | None) -> Proposal:
+def improve(
+    context: ProposalContext, inputs: ModelInputs, requirements: RequirementModel, promising: Array, leaps: Leaps | None
+) -> Proposal:
     trials = context.trials.modelled
     costs = planned = _cost_model(inputs, trials)
-    # A glitch that read far too low must not pass for a record that later trials fail to beat.
-    glitches = costs.outliers[costs.outliers < np.median(trials.successes.costs)]
-    believed = context.trials[context.trials.fell | ~np.isin(context.trials.costs, glitches)]
-    stalled = trials_without_gain(believed) >= PATIENCE + len(context.space) // 2
-    exploring = stalled and context.number % 3 != 0
+    standing = _standing(context, inputs, costs, requirements)
+    stalled = trials_without_gain(standing) >= PATIENCE + len(context.space) // 2
+    exploring = stalled and context.number % 3 != 0 and not inputs.has_conditions
     falls = _fall_model(inputs, trials, exploring)
-    searched, others = searched_basins(trials) if exploring else (trials.points[:0], trials)
-    if len(searched) and len(others.successes) > 2:
-        planned = _cost_model(inputs, others)
-    elif exploring:
-        others = trials
+    contenders = standing if inputs.has_conditions or context.objective.requirements else trials
 
-    means = planned.predict(inputs(others.successes.points))[0]
-    best, threshold = others.successes.points[means.argmin()], float(means.min())
+    searched, others = searched_basins(contenders) if exploring else (trials.points[:0], contenders)
+    if len(searched) and len(others.successes) > 2:
+        planned = _cost_model(inputs, trials[depth_in_basins(trials.points, searched) == 0])
+    elif exploring:
+        others = contenders
+    leaders, is_short = others.successes.points, bool(others.successes.unfit.all())
+    leaders = leaders[has_margin(requirements.chance(leaders))]
+    means = -requirements.chance(leaders) if is_short else planned.overall(leaders)[0]
+    leaders, threshold = leaders[np.argsort(means, kind="stable")], float(means.min())
     if len(context.pending):
-        threshold = min(threshold, float(planned.predict(inputs(context.pending))[0].min()))
-        planned = planned.expecting(inputs(context.pending))
-    acquisition = _acquisition(inputs, planned, falls, threshold, EXPLORATION_SCALE if exploring else 1.0)
+        threshold = min(threshold, float(planned.overall(context.pending)[0].min()))
+        planned = planned.expecting(inputs.under_each(context.pending))
+    gain = _gain(planned, threshold, EXPLORATION_SCALE if exploring else 1.0)
+    acquisition = _acquisition(None if is_short else gain, falls, requirements, _refusal_model(context))
 
     def score(points: Array) -> Array:
-        return acquisition(points) - PRICE_OF_RETURN * depth_in_basins(points, searched)
+        return (
+            acquisition(points)
+            - PRICE_OF_RETURN * depth_in_basins(points, searched)
+            - PRICE_OF_RETURN * context.shunned(points)
+        )
 
-    # Noise drowns small steps, so the region stays as wide as the noise is loud.
-    size = max(reach(believed), np.sqrt(costs.noise)) if not exploring else 1.0
-    point = context.choose(*_candidates(context, score, best, size, promising), REPEAT_PENALTY)
-    if leaps:
-        point = leaps.choose(context, falls, point)
+    plan = ConditionPlan(context, inputs, costs, requirements)
+    if not is_short and (completion := plan.completion(leaders)):
+        point, condition = completion
+    else:
+        # Noise drowns small steps, so the region stays as wide as the noise is loud.
+        size = max(reach(standing), np.sqrt(costs.noise)) if not exploring else 1.0
+        point = context.choose(*_candidates(context, score, leaders[0], size, promising), REPEAT_PENALTY)
+        if leaps and not is_short:
+            point = leaps.choose(context, standing, falls, requirements, point)
+        condition = plan.condition_for(point)
 
-    chosen = inputs(point[None])
-    cost, low, high = (float(values[0]) for values in costs.interval(chosen, noisy=True))
+    chosen = inputs(point[None], condition)
+    cost, low, high = (float(values[0]) for values in costs.interval(*costs.predict(chosen), noisy=True))
     # With no fall in n trials, Jeffreys' estimate.
     chance = 1 - float(falls.success_chance(chosen)[0]) if falls else 0.5 / (len(context.trials) + 1)
-    return Proposal(point, Prediction(cost, low, high, chance), _advice(believed))
+    prediction = Prediction(cost, low, high, chance, requirements.unmet_chances(point, condition))
+    return Proposal(
+        point, prediction, "" if is_short else _advice(standing), context.objective.condition_name(condition)
+    )
+
+
+def _standing(
+    context: ProposalContext, inputs: ModelInputs, costs: CostModel, requirements: RequirementModel
+) -> History:
+    """The record of progress, in which a point that broke a requirement counts as fallen.
+
+    While all have, its costs say by how much.
+    """
+    trials = context.trials
+    if inputs.has_conditions:
+        trials = trials.by_point(context.objective, costs.under_each)
+    else:
+        # A glitch that read far too low must not pass for a record that later trials fail to beat.
+        glitches = costs.outliers[costs.outliers < np.median(trials.modelled.successes.costs)]
+        trials = trials[trials.fell | ~np.isin(trials.costs, glitches)]
+    if trials.failed.all():
+        return replace(trials, costs=np.fmax(requirements.scale(trials.excess), 0.0).sum(axis=1))
+    return replace(trials, fell=trials.failed)
 
 
 def _fall_model(inputs: ModelInputs, trials: History, exploring: bool) -> FallModel | None:
     """None where it has nothing to say: close to many successes, with no fall on the robot or in simulation."""
     falls_known = trials.fell.any() or (inputs.emulator is not None and inputs.emulator.knows_falls)
     if falls_known or exploring or len(trials) < SUCCESSES_THAT_SHOW_SAFETY:
-        return FallModel(inputs, inputs(trials.points), trials.fell)
+        return FallModel(inputs, inputs.of(trials), trials.fell)
     return None
 
 
+def _refusal_model(context: ProposalContext) -> FallModel | None:
+    """Of which points the nodes and the operator let run. None while they have let all."""
+    if not len(context.skipped):
+        return None
+    inputs, ran, skipped = ModelInputs(context.space), context.trials.modelled.points, context.skipped[-MOST_MODELLED:]
+    return FallModel(inputs, inputs(np.vstack([ran, skipped])), np.repeat([False, True], [len(ran), len(skipped)]))
+
+
 def _cost_model(inputs: ModelInputs, trials: History) -> CostModel:
-    return CostModel(inputs, inputs(trials.successes.points), trials.successes.costs)
+    return CostModel(inputs, inputs.of(trials.successes), trials.successes.costs)
+
+
+def _gain(costs: CostModel, threshold: float, scale: float) -> Score:
+    def gain(points: Array) -> Array:
+        mean, deviation = costs.overall(points)
+        return log_expected_improvement(mean, scale * deviation, threshold - LEAST_GAIN)
+
+    return gain
 
 
 def _acquisition(
-    inputs: ModelInputs, costs: CostModel, falls: FallModel | None, threshold: float, scale: float
+    gain: Score | None, falls: FallModel | None, requirements: RequirementModel, refusals: FallModel | None
 ) -> Score:
+    """With no `gain`, as no trial has kept the requirements yet, the chance of that takes its place."""
+
     def score(points: Array) -> Array:
-        rows = inputs(points)
-        mean, deviation = costs.predict(rows)
-        gain = log_expected_improvement(mean, scale * deviation, threshold - LEAST_GAIN)
-        if falls is None:
-            return gain
-        chance = falls.success_chance(rows)
-        risk = PRICE_OF_FURTHER_RISK * np.maximum(1 - chance - TOLERATED_RISK, 0.0) - CAUTION * np.log(chance)
-        return np.asarray(np.logaddexp(gain, HOPELESS + HOPELESS_SLOPE * gain) - risk)
+        keeping, risk = requirements.chance(points), np.zeros(len(points))
+        value = gain(points) if gain else REQUIREMENT_CAUTION * np.log(keeping)
+        if gain:
+            risk += _price(keeping, REQUIREMENT_CAUTION, TOLERATED_BREACH, PRICE_OF_FURTHER_BREACH)
+        for model in filter(None, (falls, refusals)):
+            risk += _price(model.overall_chance(points), CAUTION, TOLERATED_RISK, PRICE_OF_FURTHER_RISK)
+        if gain and risk.any():
+            value = np.logaddexp(value, HOPELESS + HOPELESS_SLOPE * value)
+        return np.asarray(value - risk)
 
     return score
+
+
+def _price(chance: Array, caution: float, tolerated: float, further: float) -> Array:
+    return np.asarray(further * np.maximum(1 - chance - tolerated, 0.0) - caution * np.log(chance))
 
 
 def _candidates(
@@ -96,9 +161,8 @@ def _candidates(
     best = context.allowed(best)
     box = np.maximum(best - size, context.low), np.minimum(best + size, context.high)
     for column, dimension in enumerate(context.space.dimensions):
-        if dimension.whole:
-            now = dimension.from_unit(best[column])
-            low, high = (0.0, 1.0) if dimension.choices else dimension.to_unit([now - 1, now + 1])
+        if dimension.spacing:
+            low, high = (0.0, 1.0) if dimension.is_categorical else dimension.moved(best[column], [-1, 1])
             box[0][column] = max(min(box[0][column], low), context.low[column])
             box[1][column] = min(max(box[1][column], high), context.high[column])
     steps = min(size, 0.4) * context.rng.uniform(0.05, 1.0, (NEARBY_STARTS, 1))

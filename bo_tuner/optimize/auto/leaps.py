@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from bo_tuner.core import Array
 from bo_tuner.optimize import History, Problem, ProposalContext
-from bo_tuner.optimize.gp import FallModel, ModelInputs
+from bo_tuner.optimize.gp import FallModel, ModelInputs, RequirementModel
 from bo_tuner.optimize.proposal_context import SAME_POINT
 from bo_tuner.optimize.table_rows import RowValues
 
@@ -18,6 +18,7 @@ CHEAPEST_ROWS = 500
 LEAST_GAIN, MOST_GAIN = 0.2, 3.0
 PRICE_OF_A_FALL = 0.2  # as a gain; it doubles with each row that has fallen since the first success
 LEAST_SHARE_OF_CHANCE = 1 / 3  # of the usual point's chance of success, whatever the gain
+LEAST_CHANCE_TO_KEEP = 0.85  # the requirements
 
 
 class Leaps:
@@ -31,14 +32,22 @@ class Leaps:
         self._inputs, self._sign = inputs, np.sign(np.median(costs[succeeded]))
         self._simulated = RowValues(table.points[succeeded], costs[succeeded], elsewhere=np.nan)
         self._quantiles = np.sort(inputs.emulator.row_outputs[succeeded, 1]), np.sort(costs[succeeded])
-        rows = problem.offered_rows[succeeded[problem.offered_rows]]
+        rows = problem.offered_rows[~table.ranking.failed[problem.offered_rows]]
         self._points = table.points[rows[np.argsort(costs[rows], kind="stable")[:CHEAPEST_ROWS]]]
 
-    def choose(self, context: ProposalContext, falls: FallModel | None, usual: Array) -> Array:
-        """A row that is worth its risk, or else the `usual` point."""
+    def choose(
+        self,
+        context: ProposalContext,
+        trials: History,
+        falls: FallModel | None,
+        requirements: RequirementModel,
+        usual: Array,
+    ) -> Array:
+        """A row that is worth its risk, or else the `usual` point. In `trials`, the unfit count as fallen."""
         if len(context.pending):  # one may be a leap, whose outcome decides on the next
             return usual
-        trials, points = context.trials, self._points[context.inside(self._points)]
+        points = self._points[context.inside(self._points)]
+        points = points[requirements.chance(points) >= LEAST_CHANCE_TO_KEEP]
         gains = (
             self._logs(trials.successes.costs.min())
             - self._logs(self._simulated(points))
@@ -47,9 +56,11 @@ class Leaps:
         points, gains = points[gains > LEAST_GAIN], np.minimum(gains[gains > LEAST_GAIN], MOST_GAIN)
         if not len(points):
             return usual
-        rows = self._inputs(np.vstack([usual, points]))
-        (usual_chance,), chances = np.split(falls.success_chance(rows) if falls else np.ones(len(rows)), [1])
-        is_new = cdist(points, np.vstack([trials.points, context.skipped]), "chebyshev").min(axis=1) > SAME_POINT
+        offered = np.vstack([usual, points])
+        (usual_chance,), chances = np.split(falls.overall_chance(offered) if falls else np.ones(len(offered)), [1])
+        is_new = (
+            cdist(points, np.vstack([context.trials.points, context.skipped]), "chebyshev").min(axis=1) > SAME_POINT
+        )
         worth = is_new * (chances > LEAST_SHARE_OF_CHANCE * usual_chance) * gains * chances / (1 - chances + 1e-9)
         since = trials[int(trials.fell.argmin()) :]
         fallen_rows = np.count_nonzero(since.fell & np.isfinite(self._simulated(since.points)))

@@ -19,7 +19,7 @@ FIRST_STEP = 0.2  # of the range, as COCO's experiments with `cma` have it
 class Evolution:
     """Each full population of trials is one generation. The state is a function of the trials, kept for speed."""
 
-    _told: History
+    _told: History | None
 
     def __init__(self, mean: Array, step: float, seed: int) -> None:
         # `cma` does not support one dimension, so that case gets a second one that does nothing.
@@ -28,8 +28,9 @@ class Evolution:
 
     def propose(self, context: ProposalContext, trials: History) -> Proposal:
         size = self._search.popsize
-        if not _same(trials[: len(self._told)], self._told):
+        if self._told and not _same(trials[: len(self._told)], self._told):
             self._restart()
+        self._told = self._told or trials[:0]
         while (told := len(self._told)) + size <= len(trials):
             generation = trials[told : told + size]
             solutions = np.hstack([generation.points, self._population[:, self._width :]])
@@ -57,7 +58,7 @@ class Evolution:
             "signals_filename": "",
         }
         self._search: Any = cma.CMAEvolutionStrategy(self._mean, self._step, options)
-        self._told = History(np.empty(0), np.empty(0, dtype=bool), np.empty((0, self._width)), np.empty(0))
+        self._told = None
         self._ask()
 
     def _ask(self) -> None:
@@ -68,7 +69,7 @@ def _same(one: History, other: History) -> bool:
     return (
         np.array_equal(one.points, other.points)
         and np.array_equal(one.costs, other.costs, equal_nan=True)
-        and np.array_equal(one.fell, other.fell)
+        and np.array_equal([one.fell, one.unfit], [other.fell, other.unfit])
     )
 
 

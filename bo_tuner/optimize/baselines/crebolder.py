@@ -25,7 +25,7 @@ class MaternLcb(BaseStrategy):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._design = maximin_latin_hypercube(max(len(problem.space), 2), len(problem.space), problem.seed)
+        self._design = maximin_latin_hypercube(max(len(problem.space), 2), problem.space, problem.seed)
 
     def decide(self, context: ProposalContext) -> Proposal:
         if context.number < len(self._design) or len(context.trials) < 2:

@@ -4,19 +4,19 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from scipy.stats import qmc
 
-from bo_tuner.core import Array
+from bo_tuner.core import Array, SearchSpace
 from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext
 
 DESIGNS_COMPARED = 50
 LARGEST_MAXIMIN_DESIGN = 500
 
 
-def maximin_latin_hypercube(count: int, dimensions: int, seed: int) -> Array:
+def maximin_latin_hypercube(count: int, space: SearchSpace, seed: int) -> Array:
     """Of many Latin hypercubes, the one whose closest two points are furthest apart."""
-    sampler = qmc.LatinHypercube(dimensions, seed=np.random.default_rng(seed))
+    sampler = qmc.LatinHypercube(len(space), seed=np.random.default_rng(seed))
     if not 1 < count <= LARGEST_MAXIMIN_DESIGN:
-        return np.asarray(sampler.random(count))
-    return np.asarray(max((sampler.random(count) for _ in range(DESIGNS_COMPARED)), key=lambda d: pdist(d).min()))
+        return space.spread(sampler.random(count))
+    return space.spread(max((sampler.random(count) for _ in range(DESIGNS_COMPARED)), key=lambda d: pdist(d).min()))
 
 
 class Random(BaseStrategy):
@@ -31,7 +31,7 @@ class LatinHypercube(BaseStrategy):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._design = maximin_latin_hypercube(problem.trials, len(problem.space), problem.seed)
+        self._design = maximin_latin_hypercube(problem.trials, problem.space, problem.seed)
 
     def decide(self, context: ProposalContext) -> Proposal:
         return Proposal(context.choose(context.allowed(self._design[context.number :][:1])))

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from torch import Tensor
 
 from bo_tuner.core import Array
-from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern, Positives
+from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern, Positives, WithinGroups
 from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.gp.hyperparameters import Loss, fit
 from bo_tuner.optimize.gp.inputs import ModelInputs
@@ -19,6 +19,8 @@ NOISE = LogNormal(0.02, 3.0)  # a variance, where the warped costs have variance
 LEAST_NOISE = 1e-7
 BEND = LogNormal(0.5, 2.0)
 LEVEL = LogNormal(4.0, 1.0)  # the variance of a constant
+# The variances of what a condition adds everywhere, and of what it adds from point to point.
+CONDITION_LEVEL, CONDITION_SHAPE = LogNormal(0.3, 1.5), LogNormal(0.15, 1.5)
 # The simulated cost's share of the prior mean, and the variance of the weight that is learnt on top.
 SIMULATED_SHARE, SIMULATED_WEIGHT = 0.7, LogNormal(0.4, 1.0)
 WIDENING = 2.2  # of intervals: one fitted set of hyperparameters is too sure of itself
@@ -42,7 +44,9 @@ class CostModel:
     def __init__(self, inputs: ModelInputs, rows: Array, costs: Array) -> None:
         self._inputs, self._rows, self._costs = inputs, rows, costs
         linear = [(inputs.constant, LEVEL), *_trend(inputs), *[(inputs.cost, SIMULATED_WEIGHT)] * bool(inputs.emulator)]
-        self._kernel = KernelSum(Linear(rows.shape[1], linear), _smooth(inputs), *_behaviour(inputs))
+        linear += [(inputs.condition, CONDITION_LEVEL)] * inputs.has_conditions
+        parts = (_smooth(inputs), *_behaviour(inputs), *own_to_condition(inputs, CONDITION_SHAPE))
+        self._kernel = KernelSum(Linear(rows.shape[1], linear), *parts)
         self._noise_and_bend = Positives([NOISE.median, BEND.median], np.diag([NOISE.spread, BEND.spread]))
         self.parameters = [*self._kernel.parameters(), self._noise_and_bend.raw]
         self._simulated = float(rows[:, inputs.cost].mean()) if inputs.emulator else 0.0
@@ -61,9 +65,20 @@ class CostModel:
         mean, variance = self._process.predict(rows)
         return mean + self._prior_mean(rows), np.sqrt(variance)
 
-    def interval(self, rows: Array, noisy: bool) -> tuple[Array, Array, Array]:
-        """The median cost and its 90% interval: of one trial if `noisy`, else of the point."""
-        mean, deviation = self.predict(rows)
+    def overall(self, points: Array) -> tuple[Array, Array]:
+        """The same for the cost over the conditions. Their errors are taken to go together."""
+        means, deviations = map(self._inputs.by_condition, self.predict(self._inputs.under_each(points)))
+        if len(means) > 1 and self._inputs.objective.over_conditions == "mean":
+            return self.warp.average(means), deviations.mean(axis=0)
+        worst = means.argmax(axis=0), np.arange(len(points))
+        return means[worst], deviations[worst]
+
+    def under_each(self, points: Array) -> Array:
+        """The median costs, as (points, conditions)."""
+        return self._inputs.by_condition(self.warp.costs(self.predict(self._inputs.under_each(points))[0])).T
+
+    def interval(self, mean: Array, deviation: Array, noisy: bool) -> tuple[Array, Array, Array]:
+        """A prediction as the median cost and its 90% interval: of one trial if `noisy`, else of the point."""
         # The scale of the costs is itself estimated, from few trials at first.
         freedom = len(self._costs) - 1 or 3  # with one cost, the scale is a prior
         width = stdtrit(freedom, 0.95) * WIDENING * np.sqrt(deviation**2 + noisy * self.noise)
@@ -118,6 +133,14 @@ def _smooth(inputs: ModelInputs) -> Matern:
     # Distances in the cube grow as the root of its dimension, and so must length scales (Hvarfner et al. 2024).
     length = LogNormal(0.35 * np.sqrt(len(inputs.space)), 1.0)
     return Matern(inputs.position, LogNormal(0.7, 2.0), length, departure=0.7)
+
+
+def own_to_condition(inputs: ModelInputs, variance: LogNormal) -> list[WithinGroups]:
+    """The part of a function that each condition has to itself. There is none without conditions."""
+    if not inputs.has_conditions:
+        return []
+    length = LogNormal(0.5 * np.sqrt(len(inputs.space)), 0.7)
+    return [WithinGroups(Matern(inputs.position, variance, length), inputs.condition)]
 
 
 def _trend(inputs: ModelInputs) -> list[tuple[slice, LogNormal]]:

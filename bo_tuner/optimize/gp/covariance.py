@@ -68,6 +68,18 @@ class Linear(Kernel):
         return self.variances() @ (x1 * x2).T if diag else (x1 * self.variances().unsqueeze(-2)) @ x2.T
 
 
+class WithinGroups(Kernel):
+    """Another kernel between rows of one group, and zero between groups. The `columns` mark a row's group with a 1."""
+
+    def __init__(self, kernel: Kernel, columns: slice) -> None:
+        super().__init__()
+        self.kernel, self._columns = kernel, columns
+
+    def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: Any) -> Tensor:
+        covariance = self.kernel.forward(x1, x2, diag=diag)
+        return covariance if diag else covariance * (x1[:, self._columns] @ x2[:, self._columns].T)
+
+
 class KernelSum(Kernel):
     """The sum of kernels, as one dense matrix."""
 

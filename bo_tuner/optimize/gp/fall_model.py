@@ -36,6 +36,7 @@ NOISY_LABELS = simulator_error(2.0, -2.2, 0.05, local=1.0)
 CHANCE_ALONE = 0.15  # of each hypothesis in which the simulator says nothing
 # Far above the likelihood's variance of 1, since a point mostly repeats its outcome.
 VARIANCE_ALONE, LEVEL_ALONE = 9.0, 4.0
+CONDITION_LEVEL = 1.0  # the variance of how much harder one condition is
 LENGTHS = {"rough": 0.2, "smooth": 0.5, "error": 0.3, "local": 0.04}  # shares of the box's diagonal
 BEHAVIOUR_LENGTH = 2.5
 # Bounds are drawn around what is plausible, so their corners are the least likely to succeed.
@@ -62,6 +63,10 @@ class FallModel:
 
     def success_chance(self, rows: Array) -> Array:
         return np.clip(self.chance_by_source(rows).sum(axis=0), 1e-12, 1.0)
+
+    def overall_chance(self, points: Array) -> Array:
+        """Of a success under the hardest condition."""
+        return np.asarray(self._inputs.by_condition(self.success_chance(self._inputs.under_each(points))).min(axis=0))
 
     def chance_by_source(self, rows: Array) -> Array:
         """(2, rows), which sum to the chance of a success: if the simulator says nothing, and if it says something."""
@@ -95,9 +100,9 @@ def _prior(inputs: ModelInputs) -> tuple[list[Hypothesis], KernelSum]:
     def variance(term: str) -> LogNormal:
         return LogNormal([hypothesis.variances.get(term, 0.0) for hypothesis in hypotheses])
 
-    kernels: list[Linear | Matern] = [
-        Linear(inputs.width, [(inputs.constant, variance("level")), (inputs.behaviour, variance("linear"))])
-    ]
+    linear = [(inputs.constant, variance("level")), (inputs.behaviour, variance("linear"))]
+    linear.append((inputs.condition, LogNormal([CONDITION_LEVEL] * len(hypotheses))))
+    kernels: list[Linear | Matern] = [Linear(inputs.width, linear)]
     for term, share in LENGTHS.items():
         length = share * np.sqrt(len(inputs.space)) / (emulator.relevance if emulator and term == "error" else 1.0)
         if any(variance(term).median):

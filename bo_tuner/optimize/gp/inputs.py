@@ -1,9 +1,9 @@
-"""The columns that describe a point to the models: its coordinates, and what the simulator would say of it."""
+"""The columns that describe a point to the models: its coordinates, its condition, and what the simulator would say of it."""
 
 import numpy as np
 
-from bo_tuner.core import Array, SearchSpace
-from bo_tuner.optimize import coordinates
+from bo_tuner.core import Array, Indices, Objective, SearchSpace
+from bo_tuner.optimize import History, coordinates
 from bo_tuner.optimize.coordinates import column_owners
 from bo_tuner.optimize.networks.emulator import Emulator
 
@@ -11,24 +11,44 @@ from bo_tuner.optimize.networks.emulator import Emulator
 class ModelInputs:
     """Called with (points, dimensions), it gives (points, columns). Its slices name those columns."""
 
-    def __init__(self, space: SearchSpace, emulator: Emulator | None = None) -> None:
-        self.space, self.emulator = space, emulator
-        width = len(column_owners(space))
+    def __init__(
+        self, space: SearchSpace, emulator: Emulator | None = None, objective: Objective = Objective()
+    ) -> None:
+        self.space, self.emulator, self.objective = space, emulator, objective
+        width, self.has_conditions = len(column_owners(space)), objective.condition_count > 1
         self.position = slice(0, width)
         self.squares = slice(width, 2 * width)
         self.bowl = slice(2 * width, 2 * width + 1)
         self.constant = slice(2 * width + 1, 2 * width + 2)
+        self.condition = slice(2 * width + 2, end := 2 * width + 2 + objective.condition_count * self.has_conditions)
         # The emulator's outputs, if there is one.
-        self.cost = slice(2 * width + 3, 2 * width + 4)
-        self.behaviour = slice(2 * width + 2, 2 * width + 2 + (emulator.width if emulator else 0))
-        self.emulated = slice(2 * width + 2, None)
+        self.cost = slice(end + 1, end + 2)
+        self.behaviour = slice(end, end + (emulator.width if emulator else 0))
+        self.emulated = slice(end, None)
         self.width = self.behaviour.stop + bool(emulator)
 
-    def __call__(self, points: Array) -> Array:
+    def __call__(self, points: Array, conditions: Indices | int = 0) -> Array:
         position = coordinates(self.space, points)
         squares = position * position
         blocks = [position, squares, squares.sum(axis=1, keepdims=True), np.ones((len(points), 1))]
+        if self.has_conditions:
+            blocks.append(np.eye(self.objective.condition_count)[np.broadcast_to(conditions, len(points))])
         return np.hstack([*blocks, self.emulator(position)] if self.emulator else blocks)
+
+    def of(self, trials: History) -> Array:
+        return self(trials.points, trials.conditions)
+
+    def under_each(self, points: Array) -> Array:
+        """(conditions * points, columns): all the points under the first condition, then under the second, and so on."""
+        rows, count = self(points), self.objective.condition_count
+        if self.has_conditions:
+            rows = np.tile(rows, (count, 1))
+            rows[:, self.condition] = np.repeat(np.eye(count), len(points), axis=0)
+        return rows
+
+    def by_condition(self, values: Array) -> Array:
+        """Values for the rows of `under_each`, as (conditions, points)."""
+        return values.reshape(self.objective.condition_count, len(values) // self.objective.condition_count)
 
     def eccentricity(self, rows: Array) -> Array:
         """-1 at the centre of the box, 0 for a typical point, and 2 in a corner."""
