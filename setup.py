@@ -54,6 +54,7 @@ setup(
         "ruamel.yaml>=0.19",
         "safetensors>=0.4",
         "scipy>=1.15",
+        "simpleeval>=1.0.5,<2",
         "threadpoolctl>=3.5",
         "torch>=2.4",
         "typer>=0.15",

@@ -29,9 +29,7 @@ def _without(hypothesis: fall_model.Hypothesis, *terms: str) -> fall_model.Hypot
 REPLACEMENTS: dict[str, dict[str, Any]] = {
     "fall_model": {  # falls enter the cost model as penalties
         "auto.improvement._fall_model": lambda *_: None,
-        "auto.improvement._cost_model": lambda inputs, trials: CostModel(
-            inputs, inputs(trials.points), trials.penalised
-        ),
+        "auto.improvement._cost_model": lambda inputs, trials: CostModel(inputs, inputs.of(trials), trials.penalised),
     },
     "margin": {"networks.emulator.Emulator.feasibility_prior": _blind_to(0, 0.0)},
     "gait": {"networks.emulator.STEADINESS_WEIGHT": 0.0, "networks.emulator.EXCESS_WEIGHT": 1.0},

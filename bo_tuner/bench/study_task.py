@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache, cached_property
 
+import numpy as np
+
 from bo_tuner.bench.benchmark import Benchmark
 from bo_tuner.bench.task import Task
 from bo_tuner.bench.trial_cache import remembered
@@ -32,6 +34,7 @@ class StudyTask(Task):
         self._config = as_rehearsal(config) if config.robot else config
         self.name = re.sub(r"[^\w-]+", "_", name or config.title)[:100]
         self.trials, self.max_step = config.optimizer.trials, config.optimizer.max_step
+        self.objective = config.objective
 
     @property
     def space(self) -> SearchSpace:
@@ -41,12 +44,18 @@ class StudyTask(Task):
         return simulation_table(self._config, full_length=full_length)
 
     def plant(self, seed: int) -> TrialRunner:
-        config = self._config
+        return self.plant_under(seed, self.objective.condition_name(0))
+
+    def plant_under(self, seed: int, condition: str | None) -> TrialRunner:
+        config = self._config.under(condition)
         config = config.replace(optimizer=config.optimizer.replace(seed=seed))
         if self._own_references():
             return trial_runner(config)
         runner = cache(lambda: trial_runner(config))  # a run whose trials are all remembered builds no plant
-        return remembered(lambda parameters, noise: runner()(parameters, noise), f"{self.fingerprint()}-{seed}")
+        return remembered(
+            lambda parameters, noise: runner()(parameters, noise),
+            f"{self.fingerprint()}-{seed}-{self.objective.condition_index(condition)}",
+        )
 
     def fingerprint(self) -> str:
         return self._fingerprint
@@ -67,7 +76,9 @@ class StudyTask(Task):
         parts = [
             dataset_key(config.replace(simulation=simulation)),
             robot and robot.disturb.model_dump(),
-            config.trial.model_dump(mode="json", include={"cost"}),
+            config.trial.model_dump(mode="json", include={"cost", "require"}),
+            config.model_dump(mode="json", include={"conditions"}),
+            config.optimizer.over_conditions,
         ]
         if robot and robot.backend == "gazebo":
             parts.append(robot.backend)
@@ -80,10 +91,13 @@ class StudyTask(Task):
     def _own_references(self) -> list[str]:
         config = self._config
         plant = [config.robot.model, config.robot.policy] if config.robot else [":simulation.function"]
-        return [name for name in (*plant, config.trial.cost) if isinstance(name, str) and ":" in name]
+        return [name for name in (*plant, config.trial.cost_function) if isinstance(name, str) and ":" in name]
 
     def _repeatable_outcomes(self) -> list[str]:
-        run, centre = self.plant(0), self.space.decode([0.5] * len(self.space))
+        run, centre = (
+            self.plant(0),
+            self.space.decode(self.space.pull_in(self.space.snap(np.full(len(self.space), 0.5)))),
+        )
         first, second = (json.dumps(asdict(run(centre, 0))) for _ in range(2))
         return [first] if first == second else []
 

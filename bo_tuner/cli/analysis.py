@@ -11,7 +11,7 @@ from bo_tuner.core import InputError, Trial
 from bo_tuner.system import log
 
 if TYPE_CHECKING:
-    from bo_tuner.recording.recorded_trials import Records
+    from bo_tuner.recording.recorded_trials import RecordedTrial, Records
 
 commands = typer.Typer()
 
@@ -30,12 +30,9 @@ def replay(
     rate: Annotated[float, typer.Option(help="How fast to play it. 1 is the robot's own pace.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Play it again and again, until Ctrl-C.")] = False,
 ) -> None:
-    """Measure the trials again from their bags. With --set, by another cost or fall rule."""
-    from dataclasses import replace
-
-    from bo_tuner.recording import replay as replaying
+    """Measure the trials again from their bags or traces. With --set, by another cost or fall rule."""
     from bo_tuner.recording.playback import chosen_trial
-    from bo_tuner.recording.recorded_trials import read_records
+    from bo_tuner.study import replay as replaying
     from bo_tuner.study.preflight import load_study
     from bo_tuner.study.trial_table import format_trials
 
@@ -43,28 +40,26 @@ def replay(
         raise InputError("--play publishes a trial as it was recorded, so it takes no --set, --study or --into")
     if not SLOWEST_RATE <= rate <= FASTEST_RATE:
         raise InputError(f"--rate must be from {SLOWEST_RATE:g} to {FASTEST_RATE:g}, not {rate:g}")
-    records = read_records(path)
-    if play or trial is not None:
-        records = replace(records, trials=[chosen_trial(records, trial)])
+    records = replaying.records_at(path)
     if play:
-        _play(records, rate, loop)
+        _play(records, chosen_trial(records, trial), rate, loop)
         return
     config = load_study(study, sets or []) if study else replaying.changed_study(records, sets or [])
-    trials = replaying.replay(records, config, path)
-    print(format_trials(trials, form))
-    if config.trial != records.config.trial:
-        log.info("%s", replaying.compare_winners(records, trials))
+    replayed = replaying.replay(records, config, path, trial)
+    print(format_trials(replayed.trials, form, config.trial))
+    if (config.trial, config.objective) != (records.config.trial, records.config.objective):
+        log.info("%s", replaying.compare_winners(replayed, config, records.config))
     if into:
-        _carry(records, trials, config, into)
+        _carry(records, replayed.trials, config, into)
 
 
-def _play(records: "Records", rate: float, loop: bool) -> None:
+def _play(records: "Records", trial: "RecordedTrial", rate: float, loop: bool) -> None:
     from bo_tuner.ros.environment import require_ros
 
     require_ros()
     from bo_tuner.ros.play import play
 
-    play(records, records.trials[0], rate, loop)
+    play(records, trial, rate, loop)
 
 
 def _carry(records: "Records", trials: list[Trial], config: StudyConfig, folder: Path) -> None:

@@ -48,14 +48,19 @@ def check(
     from bo_tuner.datasets.source import check_simulation
     from bo_tuner.study.preflight import check_runnable, check_signals, table_for
 
+    rules = config.trial
     if live:
         check_runnable(config)
-    elif config.robot or config.controller:
+    elif (
+        config.robot or config.controller or (not config.simulation and (rules.signals or rules.odometry or rules.imu))
+    ):
         check_signals(config)
     space, settings = config.space, config.optimizer
     lines = [f"Tuned: {', '.join(space.names)}", *([f"Fixed: {', '.join(space.fixed)}"] if space.fixed else [])]
+    listed = {"Constraints": config.constraints, "Required": rules.requirements, "Conditions": config.conditions}
     lines += [
         f"{settings.trials} trials by {settings.strategy}; cost: {config.trial.chosen_cost}",
+        *(f"{title}: {', '.join(map(str, items))}" for title, items in listed.items() if items),
         *check_simulation(config),
     ]
     if config.simulation and config.simulation.dataset:

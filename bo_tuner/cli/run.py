@@ -57,16 +57,19 @@ def confirm(
     domain: Domain = None,
     remote_guard: RemoteGuard = False,
 ) -> None:
-    """Run the best parameters a few more times, to see that they were not lucky."""
+    """Run the best parameters a few more times, to see that they were not lucky. A running study does so next."""
     from bo_tuner.study import rehearsal
-    from bo_tuner.study.study import Study
+    from bo_tuner.study.study import Study, is_running
 
-    with Study.open(folder) as study:
+    with Study.join(folder) as study:
         log.info("Confirming the parameters of trial %d.", study.confirm(count).id)
         config = study.config
-        if config.source.rehearsal:
-            rehearsal.rehearse(study)
+    if is_running(folder):
+        log.info("The running study does so next.")
+        return
     if config.source.rehearsal:
+        with Study.open(folder) as study:
+            rehearsal.rehearse(study)
         _summarise(folder)
     else:
         _run(config, folder, namespace, domain, remote_guard)
@@ -76,14 +79,14 @@ def _run(config: StudyConfig, folder: Path, namespace: str, domain: int | None, 
     from bo_tuner.ros.environment import mark_simulated, private_domain, require_ros
     from bo_tuner.ros.launcher import node_names, run_nodes
     from bo_tuner.study.preflight import check_runnable
-    from bo_tuner.study.store import read_study
+    from bo_tuner.study.store import RUN_LOCK, read_study
 
     require_ros()
     check_runnable(config)
     if domain is not None and config.backend.is_real:
         raise InputError("--domain is for simulated studies. A robot's domain is ROS_DOMAIN_ID")
     with ExitStack() as held:
-        held.enter_context(lock(folder / ".run.lock"))
+        held.enter_context(lock(folder / RUN_LOCK))
         if _prepare(config, folder, namespace):
             from bo_tuner.ros.terminal import has_keyboard, operator_terminal
 
@@ -129,7 +132,8 @@ def _summarise(folder: Path) -> None:
 
     stored, name = read_study(folder), shlex.quote(os.fspath(folder))
     falls = sum(bool(trial.fell) for trial in stored.trials)
-    log.info("\n%d trials done; falls: %d.", sum(trial.state == "done" for trial in stored.trials), falls)
+    unmet = f"; broke a requirement: {sum(bool(t.unmet) for t in stored.trials)}" * bool(stored.config.trial.require)
+    log.info("\n%d trials done; falls: %d%s.", sum(trial.state == "done" for trial in stored.trials), falls, unmet)
     further = [
         f"bo-tuner report {name}",
         f"the same command with --trials {2 * stored.config.optimizer.trials}, to go on",

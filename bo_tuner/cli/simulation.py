@@ -23,18 +23,23 @@ def sample(
     config: StudyConfig,
     count: Annotated[int, typer.Option("-n", "--count", min=1, max=MAX_DATASET_ROWS, help="How many points.")] = 1024,
 ) -> None:
-    """Print Sobol points as CSV, to simulate elsewhere. A larger count extends a smaller one."""
+    """Print Sobol points as CSV, to simulate elsewhere. A larger count extends a smaller one.
+
+    With conditions, each point has a row for each.
+    """
     import numpy as np
 
     from bo_tuner.datasets.sobol_design import SobolDesign
 
     space = config.space
     design, writer = SobolDesign(space), csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(space.names)
+    known = list(dict.fromkeys(name for each in config.conditions.values() for name in each.known))
+    settings = [[name, *map(each.known.get, known)] for name, each in config.conditions.items()] or [[]]
+    writer.writerow([*space.names, *["condition"] * bool(config.conditions), *known])
     for start in range(0, count, POINTS_AT_ONCE):
         points = design.points(np.arange(start, min(start + POINTS_AT_ONCE, count)))
         columns = [map(d.value, d.from_unit(unit).tolist()) for d, unit in zip(space.dimensions, points.T, strict=True)]
-        writer.writerows(zip(*columns, strict=True))
+        writer.writerows([*values, *setting] for values in zip(*columns, strict=True) for setting in settings)
 
 
 @commands.command()
@@ -57,6 +62,8 @@ def prepare(
         print(f"Nothing to prepare: {cause}")
         return
     log.info("Preparing the strategy %s", settings.strategy)
-    problem = Problem(config.space, table, settings.seed, settings.trials, settings.max_step)
+    problem = Problem(
+        config.space, table, settings.seed, settings.trials, settings.max_step, objective=config.objective
+    )
     make_strategy(settings.strategy, problem, config.source.folder)
     print(f"Ready for {settings.strategy}, with {len(table)} simulated rows")

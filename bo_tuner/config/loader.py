@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from bo_tuner.config.limits import MAX_STUDY_FILE_BYTES
+from bo_tuner.config.section import error_cause, error_path
 from bo_tuner.config.study_file import Source, StudyConfig, StudyFile
-from bo_tuner.config.yaml_document import Document, KeyPath, dotted, read_yaml
+from bo_tuner.config.yaml_document import Document, KeyPath, dotted, read_yaml, set_key
 from bo_tuner.core import InputError, suggest
 
 MOST_ERRORS_SHOWN = 10
@@ -76,37 +77,14 @@ def _apply(data: dict[str, Any], override: str) -> KeyPath:
     key, equals, text = override.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {override}: write KEY=VALUE, such as optimizer.trials=30")
-    remaining = key.strip().split(".")
-    path: list[str] = []
-    section = data
-    while True:
-        # A parameter's name may hold dots itself, so the longest key that exists wins.
-        length = next((n for n in range(len(remaining), 1, -1) if ".".join(remaining[:n]) in section), 1)
-        path.append(".".join(remaining[:length]))
-        remaining = remaining[length:]
-        if not remaining:
-            section[path[-1]] = read_yaml(text, f"--set {key}").data
-            return tuple(path)
-        inner = section.get(path[-1])
-        # A copy, since a YAML alias may share this mapping with other keys.
-        section[path[-1]] = dict(inner) if isinstance(inner, dict) else {}
-        section = section[path[-1]]
+    return set_key(data, key, read_yaml(text, f"--set {key}").data)
 
 
 def _describe(detail: ErrorDetails, document: Document, source: Source, overridden: dict[KeyPath, str]) -> str:
-    location = [part for part in detail["loc"] if not (isinstance(part, str) and part.startswith("<"))]
-    path = (*location, *detail.get("ctx", {}).get("path", ()))
+    path, cause = error_path(detail), error_cause(detail)
     if path[0:1] == ("parameters",) and path[2:] == ("value",) and path not in document.lines:
         path = path[:2]  # the user wrote the short form
-    cause = detail["msg"].removeprefix("Value error, ")
-    if detail["type"] == "missing":
-        cause = "this key is required"
-    elif detail["type"] == "model_type":
-        cause = f"this needs keys below it, not {detail['input']!r:.80}"
-    elif detail["type"] not in ("key", "value_error"):
-        cause = f"{cause[0].lower()}{cause[1:]}, not {detail['input']!r:.80}"
     for changed, override in overridden.items():
         if path[: len(changed)] == changed or (detail["type"] == "key" and changed[: len(path)] == path):
             return f"{source.label} with --set {override}: {dotted(path)}: {cause}"
-    known = [document.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in document.lines]
-    return f"{source.label}{f':{known[0]}' if known else ''}: {dotted(path)}: {cause}"
+    return f"{source.label}{document.line_of(path)}: {dotted(path)}: {cause}"

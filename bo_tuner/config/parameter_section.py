@@ -2,13 +2,18 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import field_validator, model_validator
+import numpy as np
+from pydantic import Field, field_validator, model_validator
 
 from bo_tuner.config.section import Number, RosName, Section, key_error
+from bo_tuner.core import Dimension
+from bo_tuner.core.space import are_numbers
 from bo_tuner.core.trial import Scalar, Value
 
+MOST_STEPS = 10**12
 _PLACE = re.compile(r"([^\s\[\]]+)(?:\[(\d{1,6})\])?")
 
 
@@ -37,8 +42,10 @@ class ParameterSection(Section):
     """Search on a logarithmic scale."""
     type: Literal["float", "int"] = "float"
     """Whether values between the bounds are real or whole numbers."""
+    step: Number | None = Field(None, gt=0)
+    """Keeps it on a grid: `min`, `min + step`, and so on up to `max`."""
     choices: list[Scalar] | None = None
-    """The values to choose among, in place of bounds."""
+    """The values to choose among, in place of bounds. Numbers keep their order."""
     value: Value | None = None
     """A fixed value. `name: 0.1` is short for `name: {value: 0.1}`."""
     node: RosName | None = None
@@ -72,8 +79,8 @@ class ParameterSection(Section):
             raise ValueError("give either min and max, or choices, or one fixed value")
         if bounded:
             self._check_bounds()
-        elif self.log or self.type != "float":
-            raise ValueError("log and type go with min and max only")
+        elif self.log or self.step or self.type != "float":
+            raise ValueError("log, step and type go with min and max only")
         if self.choices is not None and (len(self.choices) < 2 or len(set(self.choices)) < len(self.choices)):
             raise key_error(("choices",), "list two or more different values")
         return self
@@ -89,6 +96,23 @@ class ParameterSection(Section):
             raise key_error(("min",), f"log: true needs a min above 0, not {self.min:g}")
         if self.type == "int" and not (self.min.is_integer() and self.max.is_integer()):
             raise key_error(("type",), "type: int needs whole numbers for min and max")
+        if self.step and self.type == "int" and not self.step.is_integer():
+            raise key_error(("step",), f"type: int needs a whole step, not {self.step:g}")
+        if self.step and not 1 - 1e-9 <= (self.max - self.min) / self.step <= MOST_STEPS:
+            raise key_error(("step",), f"from 1 to {MOST_STEPS:,} steps of {self.step:g} must fit between min and max")
+
+    def dimension(self, name: str) -> Dimension | None:
+        """None if it is fixed."""
+        if self.choices is not None:
+            choices = sorted(self.choices, key=float) if are_numbers(self.choices) else self.choices
+            return Dimension(name, 0, len(choices) - 1, whole=True, choices=tuple(choices))
+        if self.min is None or self.max is None:
+            return None
+        dimension = Dimension(name, self.min, self.max, self.log, self.type == "int", step=self.step or 0.0)
+        if not self.step:
+            return dimension
+        last = self.min + math.floor((self.max - self.min) / self.step + 1e-9) * self.step
+        return replace(dimension, high=float(dimension.rounded(np.asarray(last))))
 
     def places(self, name: str) -> list[Place]:
         return [Place.parse(text) for text in self.sets or [name]]

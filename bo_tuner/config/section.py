@@ -4,9 +4,10 @@ import re
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
-from bo_tuner.core import suggest
+from bo_tuner.core import InputError, suggest
+from bo_tuner.core.expression import Arities, parse
 
 
 def _refuse_truth_value(value: Any) -> Any:
@@ -28,6 +29,20 @@ def _absolute(name: str) -> str:
     return name if name.startswith("/") else f"/{name}"
 
 
+def expression_of(reductions: Arities) -> AfterValidator:
+    """Lets through the text of an expression that may call these functions."""
+
+    def checked(text: str) -> str:
+        try:
+            parse(text, reductions)
+        except InputError as error:
+            is_cut = text.count("(") > text.count(")") or text.count("[") > text.count("]")
+            raise ValueError(f"{error}{'. Inside { } or [ ], put it in quotes' * is_cut}") from None
+        return text
+
+    return AfterValidator(checked)
+
+
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_truth_value)]
 Count = Annotated[int, BeforeValidator(_refuse_truth_value)]
 Range = Annotated[tuple[Number | None, Number | None], AfterValidator(_ordered)]
@@ -39,10 +54,28 @@ def key_error(path: tuple[str | int, ...], message: str) -> PydanticCustomError:
     return PydanticCustomError("key", "{message}", {"path": path, "message": message})
 
 
+def error_path(detail: ErrorDetails) -> tuple[str | int, ...]:
+    location = (part for part in detail["loc"] if not (isinstance(part, str) and part.startswith(("<", "[key]"))))
+    return (*location, *detail.get("ctx", {}).get("path", ()))
+
+
+def error_cause(detail: ErrorDetails) -> str:
+    cause = detail["msg"].removeprefix("Value error, ")
+    if detail["type"] == "missing":
+        return "this key is required"
+    if detail["type"] == "model_type":
+        return f"this needs keys below it, not {detail['input']!r:.80}"
+    if detail["type"] in ("key", "value_error"):
+        return cause
+    return f"{cause[0].lower()}{cause[1:]}, not {detail['input']!r:.80}"
+
+
 class Section(BaseModel):
     """A mapping in the study file. A field's docstring is its entry in the reference page."""
 
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, serialize_by_alias=True, ser_json_inf_nan="constants"
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from bo_tuner.config.limits import MAX_DATASET_ROWS, MAX_TRIAL_SECONDS
-from bo_tuner.config.section import Count, Number, Section
+from bo_tuner.config.section import Count, Number, Section, key_error
 from bo_tuner.system import PLUGIN_PATTERN
 
 
@@ -18,6 +18,8 @@ class SimulationSection(Section):
     """Your simulator, `module:function`, called as `rollout(parameters, seed)`."""
     fidelity: str | None = None
     """Which plant of the study's `robot` to simulate."""
+    columns: dict[str, str] = {}
+    """With `dataset`: for a parameter, `cost`, `fell` or a metric, its column or an expression such as `-reward`."""
     features: list[str] | None = None
     """The columns that describe a rollout. Left out: every other numeric one."""
     samples: Count = Field(2000, ge=2, le=MAX_DATASET_ROWS)
@@ -31,4 +33,6 @@ class SimulationSection(Section):
     def _one_source(self) -> Self:
         if sum(source is not None for source in (self.dataset, self.function, self.fidelity)) != 1:
             raise ValueError("give exactly one of dataset, function and fidelity")
+        if self.columns and not self.dataset:
+            raise key_error(("columns",), "this goes with dataset")
         return self

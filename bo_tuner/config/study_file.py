@@ -1,18 +1,24 @@
 """The study file's top level. Each key is declared once, here or in a section that this names."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from bo_tuner.config.backend import Backend, DriverBackend, SimulatorBackend
-from bo_tuner.config.limits import MAX_PARAMETERS, MAX_TRIALS
+from bo_tuner.config.condition_section import VARIED_KEYS, ConditionSection
+from bo_tuner.config.limits import MAX_CONDITIONS, MAX_CONSTRAINTS, MAX_PARAMETERS, MAX_TRIALS
 from bo_tuner.config.parameter_section import ParameterSection
-from bo_tuner.config.robot_section import RobotSection
-from bo_tuner.config.section import Count, Number, RosName, Section, key_error
+from bo_tuner.config.robot_section import DisturbSection, RobotSection
+from bo_tuner.config.section import Count, Number, RosName, Section, error_cause, error_path, expression_of, key_error
 from bo_tuner.config.simulation_section import SimulationSection
-from bo_tuner.config.trial_section import TrialSection
-from bo_tuner.core import Dimension, InputError, Objective, SearchSpace, suggest
+from bo_tuner.config.trial_section import STEP_LISTS, Step, TrialSection
+from bo_tuner.config.yaml_document import dotted, read_yaml, set_key
+from bo_tuner.core import InputError, Objective, SearchSpace, suggest
+from bo_tuner.core.expression import parse
+
+ConditionName = Annotated[str, Field(min_length=1, max_length=60, coerce_numbers_to_str=True)]
 
 
 class OptimizerSection(Section):
@@ -26,6 +32,8 @@ class OptimizerSection(Section):
     """Draws the proposals, and a simulated plant's errors and noise."""
     max_step: Number | None = Field(None, gt=0, le=1)
     """How far a proposal may lie from the best trial so far, as a share of each parameter's range."""
+    over_conditions: Literal["worst", "mean"] = "worst"
+    """Which of their costs under the `conditions` parameters are judged by."""
 
 
 class ControllerSection(Section):
@@ -77,6 +85,8 @@ class StudyFile(Section):
     """A title for the page and the report. Left out: the file's name."""
     parameters: dict[str, ParameterSection] = Field(max_length=MAX_PARAMETERS)
     """The ROS parameters to tune or fix, by name. Dots and `gains[2]` are allowed."""
+    constraints: list[Annotated[str, expression_of({})]] = Field([], max_length=MAX_CONSTRAINTS)
+    """Comparisons between parameters, such as `kp >= 15 * kd`. Nothing that breaks one is proposed or simulated."""
     baseline: dict[str, Any] | None = None
     """A known-good value for each tuned parameter, tried first."""
     optimizer: OptimizerSection = OptimizerSection()
@@ -85,6 +95,8 @@ class StudyFile(Section):
     """Your own controller."""
     trial: TrialSection = TrialSection()
     """How a trial is run and scored."""
+    conditions: dict[ConditionName, ConditionSection] = Field({}, max_length=MAX_CONDITIONS)
+    """The situations that one set of parameters must serve, by name. A trial runs under one."""
     simulation: SimulationSection | None = None
     """A simulator to learn from first."""
     robot: RobotSection | None = None
@@ -99,15 +111,9 @@ class StudyFile(Section):
     @property
     def space(self) -> SearchSpace:
         """The tuned parameters as dimensions, and the fixed ones."""
-        dimensions, fixed = [], {}
-        for name, entry in self.parameters.items():
-            if entry.choices is not None:
-                dimensions.append(Dimension(name, 0, len(entry.choices) - 1, whole=True, choices=tuple(entry.choices)))
-            elif entry.min is not None and entry.max is not None:
-                dimensions.append(Dimension(name, entry.min, entry.max, entry.log, entry.type == "int"))
-            else:
-                fixed[name] = entry.value
-        return SearchSpace(tuple(dimensions), fixed)
+        dimensions = tuple(filter(None, (entry.dimension(name) for name, entry in self.parameters.items())))
+        fixed = {name: entry.value for name, entry in self.parameters.items() if entry.value is not None}
+        return SearchSpace(dimensions, fixed, tuple(map(parse, self.constraints)), self.baseline)
 
     @property
     def backend(self) -> Backend:
@@ -119,7 +125,34 @@ class StudyFile(Section):
     @property
     def objective(self) -> Objective:
         """What ranks its trials."""
-        return Objective()
+        return Objective(self.trial.requirements, tuple(self.conditions), self.optimizer.over_conditions)
+
+    def under(self, condition: str | None) -> Self:
+        """The study as it runs under this condition, which is then its only one."""
+        if condition is None or condition not in self.conditions:
+            return self
+        entry, kept = self.conditions[condition], {"parameters", "controller", "trial", "robot"}
+        data = self.model_dump(mode="json", include=kept, exclude_none=True)
+        known = {f"robot.disturb.{name}": value for name, value in entry.known.items() if self.robot}
+        for key, value in (known | entry.changes).items():
+            set_key(data, key, value)
+        varied = StudyFile.model_validate(data)
+        return self.replace(trial=varied.trial, robot=varied.robot, conditions={condition: entry})
+
+    @property
+    def variants(self) -> dict[str | None, Self]:
+        """The study under each condition. With none, it is under None."""
+        return {name: self.under(name) for name in self.conditions or [None]}
+
+    @property
+    def known(self) -> dict[str, Any]:
+        """What the simulator is told, in a study that is `under` a condition."""
+        return next(iter(self.conditions.values())).known if len(self.conditions) == 1 else {}
+
+    @property
+    def commanded(self) -> list[str]:
+        """The topics that a trial publishes on, under any condition."""
+        return [topic for each in (self, *self.variants.values()) for topic in each.trial.commanded]
 
     @property
     def resets_itself(self) -> bool:
@@ -131,6 +164,13 @@ class StudyFile(Section):
         """Whether a trial ends when the robot reaches a goal, by a way of its own choosing."""
         return self.backend.is_real and any(step.goal for step in self.trial.on_start)
 
+    @field_validator("conditions", mode="before")
+    @classmethod
+    def _blank_is_as_usual(cls, given: Any) -> Any:
+        return (
+            {name: {} if each is None else each for name, each in given.items()} if isinstance(given, dict) else given
+        )
+
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
         if not self.space.dimensions:
@@ -139,10 +179,70 @@ class StudyFile(Section):
             raise key_error(("controller",), "give either controller or robot, not both")
         if self.simulation and self.simulation.fidelity and not self.robot:
             raise key_error(("simulation", "fidelity"), "this needs a robot section; else give a function")
+        if self.robot and self.trial.steers:
+            raise key_error(("trial", "speed"), "a `robot`'s policy takes a speed alone, and no turn or sideways")
         self._check_places()
+        self._check_constraints()
         if self.baseline is not None:
             self._check_baseline(self.baseline)
-        return self
+        if self.constraints and not len(self.space.anchors):
+            remedy = "Check them, or give a baseline that does. For equal values use one parameter with `sets`"
+            raise key_error(("constraints",), f"no point that was tried within the bounds meets them all. {remedy}")
+        for name in self.conditions:
+            self._check_condition(name)
+        return self._with_steps_addressed()
+
+    def _with_steps_addressed(self) -> Self:
+        """Each `set` step with its node."""
+        usual, changed = self.controller and self.controller.node, {}
+        tuned = {
+            (each.node or usual, p.name): name for name, each in self.parameters.items() for p in each.places(name)
+        }
+        for key in STEP_LISTS:
+            steps: list[Step] = getattr(self.trial, key)
+            for index, step in enumerate(steps):
+                if step.set and not (step.node or usual):
+                    raise key_error(("trial", key, index), "give its `node`, or the study a controller.node")
+                for name in filter(None, (tuned.get((step.node or usual, place.name)) for place in step.places)):
+                    raise key_error(("trial", key, index), f"parameters.{name} sets that too")
+            if any(step.set and not step.node for step in steps):
+                changed[key] = [step.replace(node=step.node or usual) if step.set else step for step in steps]
+        return self.replace(trial=self.trial.replace(**changed)) if changed else self
+
+    def _check_constraints(self) -> None:
+        for index, constraint in enumerate(map(parse, self.constraints)):
+            if not constraint.is_comparison or not constraint.names:
+                raise key_error(
+                    ("constraints", index), f"'{constraint.text}' compares no parameters, as `kp >= kd` does"
+                )
+            for name in constraint.names:
+                if name not in self.parameters:
+                    raise key_error(("constraints", index), constraint.unknown(name, "parameter", self.parameters))
+                entry = self.parameters[name]
+                if any(isinstance(value, str | list) for value in (*(entry.choices or ()), entry.value)):
+                    raise key_error(("constraints", index), f"{name} is not one number, so it cannot be compared")
+
+    def _check_condition(self, name: str) -> None:
+        entry = self.conditions[name]
+        for key in entry.changes:
+            if not f"{key}.".startswith(tuple(f"{varied}." for varied in VARIED_KEYS)):
+                cause = f"a condition cannot change this. It can: {', '.join(VARIED_KEYS)}"
+                raise key_error(("conditions", name, "set", key), cause)
+            if key.startswith("robot") and not self.robot:
+                raise key_error(("conditions", name, "set", key), "this needs a robot section")
+        for key in entry.known:
+            if key in self.space.names:
+                raise key_error(("conditions", name, "known", key), "this is a tuned parameter")
+            if self.robot and key not in DisturbSection.model_fields:
+                cause = f"a `robot` knows only the keys of robot.disturb. {suggest(key, DisturbSection.model_fields)}"
+                raise key_error(("conditions", name, "known", key), cause)
+        try:
+            self.under(name)
+        except ValidationError as error:
+            detail = error.errors()[0]
+            raise key_error(("conditions", name), f"{dotted(error_path(detail))}: {error_cause(detail)}") from None
+        if self.optimizer.trials < len(self.conditions):
+            raise key_error(("optimizer", "trials"), f"{len(self.conditions)} conditions need as many trials or more")
 
     def _check_places(self) -> None:
         setters: dict[tuple[str | None, str], dict[int | None, str]] = {}
@@ -191,3 +291,10 @@ class StudyConfig(StudyFile):
     @property
     def title(self) -> str:
         return self.name or Path(self.source.label).stem
+
+    def place(self, *path: str | int) -> str:
+        """Where a key stands, for a message: the file, its line, and the key."""
+        line = ""
+        with suppress(InputError):  # the text is kept only if it was UTF-8
+            line = read_yaml(self.source.text, self.source.label).line_of(path)
+        return f"{self.source.label}{line}: {dotted(path)}"

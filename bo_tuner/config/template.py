@@ -34,7 +34,7 @@ class Declared(NamedTuple):
 
     name: str
     value: Any
-    allowed: tuple[float, float] | None = None
+    allowed: tuple[float, float, float] | None = None  # from, to, and a step or 0
     description: str = ""
 
 
@@ -90,19 +90,23 @@ def _elements(parameter: Declared) -> Iterator[tuple[str, Any]]:
         yield parameter.name, parameter.value
 
 
-def _bounds(value: Any, allowed: tuple[float, float] | None) -> str:
+def _bounds(value: Any, allowed: tuple[float, float, float] | None) -> str:
     """The node's own range if it has a real one, else one around the value. Empty if neither gives a scale."""
     if type(value) not in (int, float) or not math.isfinite(value):
         return ""
-    lowest, highest = allowed or (-math.inf, math.inf)
+    lowest, highest, step = allowed or (-math.inf, math.inf, 0)
+    origin = lowest
     if highest - lowest > WIDEST_REAL_RANGE:
         near, far = sorted((value / SPREAD, value * SPREAD))
         lowest, highest = max(lowest, near), min(highest, far)
     if type(value) is int:
         lowest, highest = math.ceil(lowest), math.floor(highest)
-    if lowest >= highest:
+    if step:
+        lowest = type(value)(round(origin + math.ceil((lowest - origin) / step - 1e-9) * step, 12))
+    if lowest + step > highest or lowest == highest:
         return ""
     extra = ", type: int" if type(value) is int else ", log: true" if 0 < 30 * lowest <= highest else ""
+    extra += f", step: {yaml_value(step)}" * bool(step and repr(step) != "1")
     return f"{{min: {yaml_value(lowest)}, max: {yaml_value(highest)}{extra}}}"
 
 

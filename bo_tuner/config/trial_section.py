@@ -4,9 +4,12 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bo_tuner.config.limits import MAX_TRIAL_SECONDS
+from bo_tuner.config.limits import MAX_REQUIREMENTS, MAX_TRIAL_SECONDS
+from bo_tuner.config.parameter_section import Place
 from bo_tuner.config.scoring_section import ScoringSection
 from bo_tuner.config.section import Number, Range, RosName, Section
+from bo_tuner.core import Requirement
+from bo_tuner.core.trial import Value
 
 STEP_LISTS = ("on_reset", "after_set", "on_start", "on_stop", "on_fall")
 
@@ -20,6 +23,10 @@ class Step(Section):
     """A topic to publish on, once."""
     goal: RosName | None = None
     """An action to send a goal to. In `on_start`, its success ends the trial and its abort is a fall."""
+    set: dict[str, Value] | None = Field(None, min_length=1)
+    """ROS parameters to set, by name. What `on_reset` and `on_start` set is restored after `on_stop`."""
+    node: RosName | None = None
+    """The node that has them, if it is not `controller.node`."""
     wait: Number | None = Field(None, ge=0, le=MAX_TRIAL_SECONDS)
     """Seconds to wait."""
     request: dict[str, Any] = {}
@@ -33,15 +40,26 @@ class Step(Section):
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
-        if sum(part is not None for part in (self.call, self.publish, self.goal, self.wait)) != 1:
-            raise ValueError("a step has exactly one of call, publish, goal and wait")
+        if sum(part is not None for part in (self.call, self.publish, self.goal, self.set, self.wait)) != 1:
+            raise ValueError("a step has exactly one of call, publish, goal, set and wait")
+        if self.node and not self.set:
+            raise ValueError("node goes with set")
+        for name in self.set or ():
+            Place.parse(name)
         if self.request and not (self.call or self.goal):
             raise ValueError("request goes with call or goal; publish takes a message")
         if self.message and not self.publish:
             raise ValueError("message goes with publish; call and goal take a request")
         return self
 
+    @property
+    def places(self) -> dict[Place, Any]:
+        """What it sets."""
+        return {Place.parse(name): value for name, value in (self.set or {}).items()}
+
     def __str__(self) -> str:
+        if self.set:
+            return f"set {', '.join(self.set)} of {self.node}"
         verb = next(verb for verb in ("call", "publish", "goal", "wait") if getattr(self, verb) is not None)
         return f"{verb} {getattr(self, verb)}"
 
@@ -49,13 +67,15 @@ class Step(Section):
 class TrialSection(ScoringSection):
     """All of `trial`."""
 
+    require: dict[str, Range] = Field({}, max_length=MAX_REQUIREMENTS)
+    """For any metric, the `[low, high]` that a recommended trial keeps. Breaking it stops no trial, and is no fall."""
     reset: Literal["operator", "auto"] | None = None
     """Who starts each trial. Left out: `auto` for a shipped simulator, else `operator`.
     On hardware `auto` still needs your start after every launch, stop and void."""
     clock: Literal["wall", "sim"] = "wall"
     """`sim` times trials by `/clock`, for your own simulator."""
     target: RosName | None = None
-    """Where to publish the target speed, as `Twist` or `TwistStamped`. Left out: nowhere."""
+    """Where to publish the target speed and any turn, as `Twist` or `TwistStamped`. Left out: nowhere."""
     start_when: dict[str, Range] = {}
     """For any signal, the `[low, high]` in which it must lie for a trial to start."""
     timeout: Number = Field(5.0, gt=0)
@@ -83,6 +103,18 @@ class TrialSection(ScoringSection):
     def commanded(self) -> list[str]:
         """The topics that a trial publishes on."""
         return [step.publish for step in self.all_steps if step.publish]
+
+    @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        sides = ((name, *side) for name, limits in self.require.items() for side in zip(limits, (-1, 1), strict=True))
+        return tuple(Requirement(name, limit, sign) for name, limit, sign in sides if limit is not None)
+
+    @property
+    def held(self) -> list[str]:
+        """The signals whose value stands between messages."""
+        return [
+            name for name, each in self.signals.items() if each.flows == "on_change" or each.topic in self.commanded
+        ]
 
     @field_validator("on_start")
     @classmethod

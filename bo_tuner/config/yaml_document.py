@@ -22,6 +22,10 @@ class Document:
     lines: dict[KeyPath, int] = field(default_factory=dict)
     blanks: list[KeyPath] = field(default_factory=list)  # keys with nothing after them
 
+    def line_of(self, path: KeyPath) -> str:
+        """As `:12`: the line of this key, or of the nearest one above it. Empty if the file has none of them."""
+        return next((f":{self.lines[path[:n]]}" for n in range(len(path), 0, -1) if path[:n] in self.lines), "")
+
 
 def read_yaml(content: bytes | str, label: str) -> Document:
     yaml = YAML(typ="safe", pure=True)
@@ -76,6 +80,23 @@ def _split_by_comma(before: Node, after: Node) -> bool:
     """In `{min: 0,5}` YAML sees the value 0 and then the key 5."""
     both_whole = before.tag == after.tag == "tag:yaml.org,2002:int"
     return bool(both_whole and after.start_mark.index == before.end_mark.index + 1)
+
+
+def set_key(data: dict[str, Any], key: str, value: Any) -> KeyPath:
+    """Give a dotted key its value, and return its path."""
+    remaining, path, section = key.strip().split("."), list[str](), data
+    while True:
+        # A parameter's name may hold dots itself, so the longest key that exists wins.
+        length = next((n for n in range(len(remaining), 1, -1) if ".".join(remaining[:n]) in section), 1)
+        path.append(".".join(remaining[:length]))
+        remaining = remaining[length:]
+        if not remaining:
+            section[path[-1]] = value
+            return tuple(path)
+        inner = section.get(path[-1])
+        # A copy, since a YAML alias may share this mapping with other keys.
+        section[path[-1]] = dict(inner) if isinstance(inner, dict) else {}
+        section = section[path[-1]]
 
 
 def dotted(path: KeyPath) -> str:

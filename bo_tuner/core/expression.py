@@ -11,7 +11,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -44,9 +44,8 @@ _ARITIES: Arities = {
     **dict.fromkeys(_ONE_ARGUMENT, (1, 1)),
     **{"hypot": (2, 2), "atan2": (2, 2), "clip": (3, 3), "min": (2, MOST_CHARACTERS), "max": (2, MOST_CHARACTERS)},
 }
-_ARITHMETIC = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Mod: np.mod}
 _OPERATORS: dict[type, Any] = {
-    **_ARITHMETIC,
+    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Mod: np.mod},
     **{ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive, ast.Not: lambda x: _truth(np.equal, x, 0.0)},
     **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
     **{ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.And: np.logical_and, ast.Or: np.logical_or},
@@ -78,7 +77,9 @@ class Expression:
         """Whether its value is true or false."""
         return isinstance(self.tree, ast.Compare | ast.BoolOp) or isinstance(getattr(self.tree, "op", None), ast.Not)
 
-    def evaluate(self, values: Mapping[str, Any], functions: Functions = {}, subtract: Any = np.subtract) -> Any:
+    def evaluate(
+        self, values: Mapping[str, Any], functions: Mapping[str, Any] = {}, subtract: Any = np.subtract
+    ) -> Any:
         """Element by element, where true is 1. It is NaN or infinite where the arithmetic fails."""
         evaluator = _evaluator()
         evaluator.names, evaluator.functions = values, {**_ELEMENTWISE, **functions}
@@ -95,7 +96,7 @@ class Expression:
         return f"there is no {kind} '{name}'{place}. {suggest(name, known)}"
 
 
-def parse(text: str, reductions: Arities = {}) -> Expression:
+def parse(text: str, reductions: Mapping[str, tuple[int, int]] = {}) -> Expression:
     """Raises `InputError`, with a text that follows the place of the expression."""
     return _parse(text, tuple(reductions.items()))
 
@@ -117,13 +118,13 @@ class _Parser:
     def parse(self) -> Expression:
         masked = _NAME.sub(lambda name: name[0] if name[0] in ("and", "or", "not") else "x" * len(name[0]), self._text)
         if stray := re.search(r"[^x\d .,+\-*/%<>=!()eEandort]|[^ -~]", masked):
-            self._refuse(stray.start(), f"'{stray[0]}' has no meaning here", stray[0])
+            raise self._error(stray.start(), f"'{stray[0]}' has no meaning here", stray[0])
         try:
             with warnings.catch_warnings(action="ignore"):  # of such as `1and 2`
                 tree = ast.parse(masked, mode="eval").body
         except (SyntaxError, RecursionError, MemoryError) as error:
             cause = "is not complete" if not getattr(error, "offset", 0) else "cannot be read"
-            self._refuse(max((getattr(error, "offset", 0) or len(masked)) - 1, 0), f"this {cause}")
+            raise self._error(max((getattr(error, "offset", 0) or len(masked)) - 1, 0), f"this {cause}") from None
         names: dict[str, None] = {}
         tree = self._checked(tree, names, 0, is_reduced=False)
         return Expression(self._text, tuple(names), tuple(self._reductions.values()), tree)
@@ -135,7 +136,7 @@ class _Parser:
             return self._checked(child, names, depth + 1, is_reduced)
 
         if depth > MOST_DEPTH:
-            self._refuse(node.col_offset, f"it is nested deeper than the limit of {MOST_DEPTH} levels")
+            raise self._error(node.col_offset, f"it is nested deeper than the limit of {MOST_DEPTH} levels")
         match node:
             case ast.Constant(value=int() | float()) if re.fullmatch(r"[\d.eE+-]+", self._source(node)):
                 return ast.Constant(float(self._source(node)))
@@ -159,26 +160,26 @@ class _Parser:
                 self._reductions[text] = Expression(text, tuple(inside), (), tree)
                 return ast.Name(text)
         source = self._source(node)
-        self._refuse(node.col_offset, f"'{source}' is not arithmetic", "," * isinstance(node, ast.Tuple))
+        raise self._error(node.col_offset, f"'{source}' is not arithmetic", "," * isinstance(node, ast.Tuple))
 
     def _function(self, call: ast.Call) -> str:
         name, count = self._source(call.func), len(call.args)
         forms = [arities[name] for arities in (self._arities, _ARITIES) if name in arities]
         if not forms:
             hint = suggest(name, [*self._arities, *_ARITIES]).rstrip(".")
-            self._refuse(call.col_offset, f"there is no function '{name}' here. {hint}")
+            raise self._error(call.col_offset, f"there is no function '{name}' here. {hint}")
         fewest, most = forms[0][0], forms[-1][1]
         if not fewest <= count <= most:
             wanted = fewest if fewest == most else f"{fewest} or {'more' if most > fewest + 1 else most}"
-            self._refuse(call.col_offset, f"{name} takes {wanted} argument{'s' * (most > 1)}, not {count}")
+            raise self._error(call.col_offset, f"{name} takes {wanted} argument{'s' * (most > 1)}, not {count}")
         return f"{name} of" if name in ("min", "max") and count > 1 else name
 
     def _source(self, node: ast.expr) -> str:
         return self._text[node.col_offset : node.end_col_offset]
 
-    def _refuse(self, index: int, cause: str, mark: str = "") -> NoReturn:
+    def _error(self, index: int, cause: str, mark: str = "") -> InputError:
         hint = f". {_HINTS[mark]}" if mark in _HINTS else ""
-        raise InputError(f"at character {index + 1} of '{self._text:.200}': {cause}{hint}") from None
+        return InputError(f"at character {index + 1} of '{self._text:.200}': {cause}{hint}")
 
 
 def _truth(test: Any, left: Any, right: Any) -> Any:

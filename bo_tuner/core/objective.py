@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bo_tuner.core.outcome import Outcome
 from bo_tuner.core.trace import Array, Indices, Mask
@@ -120,7 +121,7 @@ class Objective:
         return Ranking(np.where(fell, np.nan, overall), fell, unfit | ~known.all(axis=1))
 
 
-def distinct(points: Array) -> tuple[Indices, Indices]:
+def distinct(points: NDArray[Any]) -> tuple[Indices, Indices]:
     """Where each different row first comes, in order, and for every row which of those it is."""
     _, first, group = np.unique(points, axis=0, return_index=True, return_inverse=True)
     return np.sort(first), np.argsort(np.argsort(first))[group.ravel()]

@@ -1,13 +1,14 @@
 """What a simulator said about many points."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bo_tuner.core.objective import Ranking
-from bo_tuner.core.trace import Array, Mask
+from bo_tuner.core.trace import Array, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,18 @@ class SimulationTable:
     def __len__(self) -> int:
         return len(self.points)
 
+    def __getitem__(self, rows: slice | Indices | Mask) -> "SimulationTable":
+        columns: dict[str, Any] = {name: getattr(self, name) for name in ("points", "cost", "fell", "excess")}
+        columns = {name: values[rows] for name, values in columns.items() if values is not None}
+        return replace(self, features={name: values[rows] for name, values in self.features.items()}, **columns)
+
     @property
     def ranking(self) -> Ranking:
         """Of its rows. Where it has no costs, all are 0."""
         costs = np.zeros(len(self)) if self.cost is None else self.cost
         fell = ~np.isfinite(costs) | (False if self.fell is None else self.fell.astype(bool))
-        return Ranking(costs, fell, np.zeros_like(fell) if self.excess is None else (self.excess > 0).any(axis=1))
+        unfit = np.zeros_like(fell) if self.excess is None else np.asarray((self.excess > 0).any(axis=1))
+        return Ranking(costs, fell, unfit)
 
     def content_hash(self) -> str:
         """Changes with any number or name in it."""

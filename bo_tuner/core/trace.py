@@ -66,6 +66,20 @@ class Trace(Mapping[str, Signal]):
             }
         )
 
+    def checked(self) -> "Trace":
+        """Itself, if a user's trace can be measured. The text of the `InputError` says what kind of trace it is."""
+        if not any(len(signal.time) for signal in self.values()):
+            raise InputError("a Trace with no samples")
+        for name, (time, _) in self.items():
+            if not np.isfinite(time).all() or (np.diff(time) < 0).any():
+                raise InputError(f"a Trace in which the stamps of '{name}' are not finite and ascending")
+        return self
+
+    @property
+    def end(self) -> float:
+        """The time of its last sample, s. 0 if it has none."""
+        return max((float(signal.time[-1]) for signal in self.values() if len(signal.time)), default=0.0)
+
     def between(self, start: float, end: float) -> "Trace":
         """The samples from `start` to `end` seconds, both included."""
         kept = {}

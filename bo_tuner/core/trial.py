@@ -11,6 +11,7 @@ Parameters = dict[str, Any]
 TrialState = Literal["open", "done", "void", "unknown"]  # only a replay says unknown
 
 CORRECTED = "corrected by the operator"  # the reason of a verdict that was overruled
+PUT_OFF = "put off for a trial that the user asked for"  # the reason of a void one that never ran
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from bo_tuner.datasets.cache_key import dataset_key, runs_own_code
 from bo_tuner.datasets.dependencies import Dependencies, DependencyWatch
 from bo_tuner.datasets.rescorer import needs_trace, trace_score
 from bo_tuner.datasets.thinned_trace import restore, thin
-from bo_tuner.measure.scorer import Scorer
+from bo_tuner.measure.scorer import Scorer, without_cost
 from bo_tuner.simulation.simulator import prior_simulator
 
 _thread = threading.local()
@@ -72,8 +72,9 @@ class RowSimulator:
             raise BoTunerError(
                 "a worker has other code or library versions than this process; install the same on every machine"
             )
-        self._scorer = Scorer(config)
-        self._cost_free_scorer = Scorer(config.replace(trial=config.trial.replace(cost="external")))
+        self._scorer = Scorer(config.replace(trial=config.trial.replace(require={})))  # a simulator may lack one
+        self._cost_free_scorer = Scorer(without_cost(config))
+        self._needs_monitor = config.trial.settle or "duration" in config.trial.metrics
         self._keeps_scores = needs_trace(config)
 
     def inputs(self) -> Dependencies:
@@ -90,8 +91,7 @@ class RowSimulator:
     def _measured(self, row: int, trace: Trace) -> shards.Record:
         self._scorer.check_signals(trace)
         outcome = self._cost_free_scorer.measure(trace, cut_off=self._cut_off)
-        last = float(max(signal.time[-1] for signal in trace.values() if len(signal.time)))
-        end = self._end(trace, last) if self._scorer.rules.settle else outcome.metrics["duration"]
+        end = self._end(trace, trace.end) if self._needs_monitor else outcome.metrics["duration"]
         most = self._simulator.kept_samples_of_a_fall if outcome.fell else self._simulator.kept_samples
         thinned, is_whole = thin(trace, end, most, rounded=not self._simulator.keeps_every_digit)
         was_cut = not outcome.fell and end >= self._cut_off - 1e-9
@@ -107,7 +107,7 @@ class RowSimulator:
         return monitor.end if monitor.ended else last
 
     def _score(self, trace: Trace, outcome: Outcome, end: float) -> str:
-        return json.dumps(trace_score(self._scorer, trace, outcome.fell, end))
+        return json.dumps(trace_score(self._scorer, trace, outcome.metrics, outcome.fell, end))
 
     def _watching(self) -> AbstractContextManager[None]:
         return self._watch.watching() if self._watch else nullcontext()

@@ -13,8 +13,14 @@ from bo_tuner.measure.scorer import Scorer
 from bo_tuner.simulation.simulator import prior_simulator
 from bo_tuner.system import file_hash, library_version, module_hash
 
-TRIAL_KEYS = {"settle", "duration", "speed", "steps", "fall"}
-ROW_MAKING_FILES = ("sobol_design.py", "batches.py", "../simulation/function.py", "thinned_trace.py")
+TRIAL_KEYS = {"settle", "duration", "speed", "steps", "fall", "metrics", "odometry"}
+ROW_MAKING_FILES = (
+    "sobol_design.py",
+    "batches.py",
+    "../simulation/function.py",
+    "thinned_trace.py",
+    "../core/expression.py",
+)
 
 
 def runs_own_code(config: StudyConfig) -> bool:
@@ -28,7 +34,9 @@ def describe(config: StudyConfig) -> dict[str, Any]:
     code = [module_hash(Scorer.__module__), *(file_hash(Path(__file__).parent / name) for name in ROW_MAKING_FILES)]
     return prior_simulator(config).describe() | {
         "tuned": [asdict(dimension) for dimension in space.dimensions],
-        "fixed": dict(space.fixed),
+        "fixed": dict(space.fixed) | config.known,
+        "constraints": [config.constraints, space.anchors[0].tolist()] if config.constraints else [],
+        "wrapped_and_held": [sorted(config.trial.angles), config.trial.held] if config.trial.metrics else [],
         "trial": config.trial.model_dump(mode="json", include=TRIAL_KEYS),
         "simulation": simulation.model_dump(mode="json", include={"function", "fidelity", "duration"}),
         "code": code + [_own_module_hash(module, config.source.folder) for module in _own_modules(config)],

@@ -3,12 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from bo_tuner.core import Array
+from bo_tuner.core import Array, Expression
 from bo_tuner.core.trial import Scalar
 from bo_tuner.datasets.table_file import Cells
 
@@ -34,9 +34,14 @@ class ColumnReader:
         self.with_comma: Cell | None = None
         self.comma_is_decimal = False  # some cell's comma cannot separate thousands
         self.unreadable_count = 0
-        self._choices = choices
+        self.choices = choices
         self._words = TRUTH if truth_values else {}
         self._parts: list[Array] = []
+
+    @property
+    def sources(self) -> list["ColumnReader"]:
+        """The file's columns that it comes from."""
+        return [self]
 
     def values(self) -> Array:
         """For a column of choices, their indices."""
@@ -44,7 +49,7 @@ class ColumnReader:
         return self._parts[0]
 
     def add(self, cells: Cells, lines: Sequence[int]) -> None:
-        if self._choices:
+        if self.choices:
             texts = [str(cell) for cell in cells]
             indices = {text: self._choice(text.strip()) for text in set(texts)}
             self._parts.append(np.array([indices[text] for text in texts]))
@@ -88,11 +93,40 @@ class ColumnReader:
             number = TRUTH.get(text.casefold()) if text.casefold() in TRUTH else float(text.replace(",", "."))
         except ValueError:
             number = None
-        exact = [index for index, choice in enumerate(self._choices) if str(choice) == text]
+        exact = [index for index, choice in enumerate(self.choices) if str(choice) == text]
         loose = [
             index
-            for index, choice in enumerate(self._choices)
+            for index, choice in enumerate(self.choices)
             if (choice.casefold() == text.casefold() if isinstance(choice, str) else choice == number)
         ]
         matches = exact or loose
         return float(matches[0]) if len(matches) == 1 else math.nan
+
+
+class FormulaColumn(ColumnReader):
+    """An expression over other columns."""
+
+    def __init__(self, formula: Expression, sources: Mapping[str, ColumnReader]) -> None:
+        super().__init__(formula.text)
+        self._formula, self._sources = formula, sources
+
+    @property
+    def sources(self) -> list[ColumnReader]:
+        return list(self._sources.values())
+
+    def values(self) -> Array:
+        self._parts = self._parts or [
+            self._formula.evaluate({name: each.values() for name, each in self._sources.items()})
+        ]
+        return self._parts[0]
+
+
+class TextColumn(ColumnReader):
+    """A column of remarks."""
+
+    def __init__(self, header: str) -> None:
+        super().__init__(header)
+        self.texts: list[str] = []
+
+    def add(self, cells: Cells, lines: Sequence[int]) -> None:
+        self.texts += ["" if cell != cell else str(cell).strip() for cell in cells]

@@ -1,11 +1,13 @@
 """A study's table from a simulator: the cached rollouts, scored by the study's cost."""
 
+from typing import Any
+
 import numpy as np
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import Array, InputError, Mask, SimulationTable
 from bo_tuner.datasets import shards
-from bo_tuner.datasets.columns import chosen_features
+from bo_tuner.datasets.columns import chosen_features, judged, over_conditions
 from bo_tuner.datasets.rescorer import Rescorer
 from bo_tuner.datasets.rollout_cache import RolloutCache
 from bo_tuner.datasets.sobol_design import SobolDesign
@@ -20,6 +22,21 @@ TOLERATED_COST_ERROR = 0.05  # of the typical cost
 
 
 def simulated_columns(config: StudyConfig, full_length: bool, workers: Workers) -> SimulationTable:
+    """Each condition has a dataset of its own, of the same points."""
+    first, *others = tables = [_one_condition(each, full_length, workers) for each in config.variants.values()]
+    if not others:
+        return first
+    shared = [name for name in first.features if all(name in other.features for other in others)]
+    parts = {name: [getattr(table, name) for table in tables] for name in ("points", "cost", "fell", "excess")}
+    joined: dict[str, Any] = {
+        name: np.concatenate(each) for name, each in parts.items() if all(part is not None for part in each)
+    }
+    features = {name: np.concatenate([table.features[name] for table in tables]) for name in shared}
+    conditions = np.repeat(np.arange(len(tables)), len(first))
+    return over_conditions(config, SimulationTable(features=features, **joined), conditions)
+
+
+def _one_condition(config: StudyConfig, full_length: bool, workers: Workers) -> SimulationTable:
     assert config.simulation
     simulation = config.simulation
     count = min(simulation.samples, simulation.full_length_samples) if full_length else simulation.samples
@@ -29,9 +46,10 @@ def simulated_columns(config: StudyConfig, full_length: bool, workers: Workers) 
         if error := rows.thinning_error():
             dataset.discard(f"the stored traces are too coarse for this cost, which they miss by {error:.0%}")
             rows = _Rows(config, dataset, count, full_length)
-    return SimulationTable(
+    table = SimulationTable(
         SobolDesign(config.space).points(np.arange(count)), rows.features(), rows.checked_cost(), rows.fell
     )
+    return judged(config, table, rows.metrics)
 
 
 class _Rows:
@@ -39,7 +57,7 @@ class _Rows:
         assert config.simulation
         self._config, self._simulation, self._dataset = config, config.simulation, dataset
         self._rescorer = Rescorer(config)
-        self._cost, self._metrics = np.full(count, np.nan), dict[str, Array]()
+        self._cost, self.metrics = np.full(count, np.nan), dict[str, Array]()
         self.fell, self._was_cut, self._approximate, self._is_extended = np.zeros((4, count), bool)
         self._load(np.ones(count, bool), full_length=False)
         if full_length and self._was_cut.any():
@@ -56,9 +74,9 @@ class _Rows:
             self._cost[rows], self.fell[rows], self._approximate[rows] = scored.cost, scored.fell, scored.approximate
             self._was_cut[rows] = table["was_cut"].to_numpy()
             for name, values in scored.metrics.items():
-                if name not in self._metrics:
-                    self._metrics[name] = np.full(len(wanted), np.nan)
-                self._metrics[name][rows] = values
+                if name not in self.metrics:
+                    self.metrics[name] = np.full(len(wanted), np.nan)
+                self.metrics[name][rows] = values
 
     def thinning_error(self) -> float:
         """How far costs from thinned traces miss the true ones in a few rows, or 0 if they will do."""
@@ -78,7 +96,7 @@ class _Rows:
         return error if error > TOLERATED_COST_ERROR else 0.0
 
     def features(self) -> dict[str, Array]:
-        usable = self._metrics
+        usable = self.metrics
         if self._simulation.features is None:
             shorter = WHOLE_TRIAL_METRICS if self._simulation.duration and self._has_traces() else ()
             usable = {name: values for name, values in usable.items() if name not in shorter}
@@ -97,7 +115,7 @@ class _Rows:
         return self._cost
 
     def _has_traces(self) -> bool:
-        return "seconds" in self._metrics and "duration" in self._metrics
+        return "seconds" in self.metrics and "duration" in self.metrics
 
     def _refuse_gaps(self, values: Array, what: str) -> None:
         for row in np.flatnonzero(np.isnan(values) & ~self.fell)[:1]:

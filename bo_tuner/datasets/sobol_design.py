@@ -8,7 +8,7 @@ SCRAMBLING_SEED = 0
 
 
 class SobolDesign:
-    """Row n is the sequence's point n."""
+    """Row n is the sequence's point n or, if that breaks a constraint, one that follows from it."""
 
     def __init__(self, space: SearchSpace) -> None:
         from scipy.stats import qmc  # slow to import, and `check` can do without
@@ -26,4 +26,4 @@ class SobolDesign:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The balance properties")  # of counts that are no power of two
             points = self._sequence.random(last - first + 1)
-        return self._space.snap(points if len(points) == len(rows) else points[rows - first])
+        return self._space.spread(points if len(points) == len(rows) else points[rows - first])

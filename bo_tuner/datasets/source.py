@@ -3,7 +3,7 @@
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import SimulationTable
+from bo_tuner.core import SimulationTable, suggest
 from bo_tuner.datasets.batches import Job, RowSimulator
 from bo_tuner.datasets.cache_key import dataset_key
 from bo_tuner.datasets.columns import chosen_features, completed
@@ -38,7 +38,8 @@ def describe_table(table: SimulationTable) -> str:
     lowest = table.ranking.best
     best = "" if lowest is None else f", lowest cost {table.ranking.costs[lowest]:.6g}"
     cost = ", no cost" if table.cost is None else best
-    return f"Simulation: {len(table)} rows, {falls}{cost}; features: {', '.join(table.features) or 'none'}"
+    unmet = "" if table.excess is None else f", {table.ranking.unfit.mean():.1%} broke a requirement"
+    return f"Simulation: {len(table)} rows, {falls}{unmet}{cost}; features: {', '.join(table.features) or 'none'}"
 
 
 def check_simulation(config: StudyConfig) -> list[str]:
@@ -48,16 +49,29 @@ def check_simulation(config: StudyConfig) -> list[str]:
         return ["Simulation: none"]
     if simulation.dataset is not None:
         return [describe_table(completed(config, read_dataset(config)))]
-    with Workers() as workers, RolloutCache(config, workers) as dataset:
-        cached = dataset.stored_count(simulation.samples)
+    cached, variants = simulation.samples, config.variants
+    for variant in variants.values():
+        with Workers() as workers, RolloutCache(variant, workers) as dataset:
+            cached = min(cached, dataset.stored_count(simulation.samples))
     source = simulation.function or f"the robot's {simulation.fidelity} model"
-    lines = [f"Simulation: {simulation.samples} rollouts of {source}, {cached} of them cached"]
-    if simulation.function:
-        simulator = RowSimulator(Job(config, dataset_key(config)))
-        record = simulator.record(0, config.space.decode(np.full(len(config.space), 0.5)))
-        names = [*record.metrics, *record.score_features()]
-        if not record.fall:  # a fall may lack features
-            chosen_features(config, names, "the simulator")
-        ending = f"fell ({record.fall})" if record.fall else "did not fall"
-        lines.append(f"A rollout at the centre of the bounds {ending}, and gave: {', '.join(names) or 'no features'}")
-    return lines
+    each = " under each condition" * (len(variants) > 1)
+    lines = [f"Simulation: {simulation.samples} rollouts of {source}{each}, {cached} of them cached"]
+    return lines + [_try_a_rollout(variant, name) for name, variant in variants.items() if simulation.function]
+
+
+def _try_a_rollout(config: StudyConfig, condition: str | None) -> str:
+    space, rules = config.space, config.trial
+    centre = space.pull_in(space.snap(np.full((1, len(space)), 0.5)))[0]
+    record = RowSimulator(Job(config, dataset_key(config))).record(0, space.decode(centre))
+    names = list(dict.fromkeys([*record.metrics, *record.score_features()]))
+    if not record.fall:  # a fall may lack features
+        chosen_features(config, names, "the simulator")
+        for name in rules.require.keys() - {*names, *rules.metrics}:
+            log.warning(
+                "%s: the simulator has no such metric. %s", config.place("trial", "require", name), suggest(name, names)
+            )
+    ending, under = (
+        f"fell ({record.fall})" if record.fall else "did not fall",
+        f", under {condition}," * bool(condition),
+    )
+    return f"A rollout at the centre of the bounds{under} {ending}, and gave: {', '.join(names) or 'no features'}"

@@ -47,7 +47,7 @@ class Sheet(NamedTuple):
 
 def plain(header: str) -> str:
     """A header without what people vary: letter case, and spaces in or around it."""
-    return re.sub(r"[\s_-]+", "_", header.strip().lstrip("#").strip().casefold())
+    return re.sub(r"[\s_-]+", "_", header.strip().lstrip("#%").strip().casefold())
 
 
 def open_sheet(path: Path, label: str, expected: Collection[str]) -> Sheet:
@@ -133,7 +133,7 @@ def _csv(opened: Opener, label: str, names: Collection[str]) -> Sheet:
         return len(expected.intersection(map(plain, cells))), delimiter != " " and len(cells) > 1
 
     header_line, delimiter, headers = max(candidates, key=fit)
-    if delimiter == " " and headers[0] == "#":  # as numpy.savetxt writes it
+    if delimiter == " " and headers[0] in ("#", "%"):  # as NumPy and MATLAB write it
         headers = headers[1:]
     _check_size(label, line_count - header_line, len(headers))
     return Sheet(headers, _csv_chunks(opened, label, header_line, delimiter, headers), "line")

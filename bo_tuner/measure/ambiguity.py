@@ -1,11 +1,12 @@
 """What the network hid of a live trial. Its outcome stands only if every trace that fits the evidence agrees."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bo_tuner.core import Array, Indices, Outcome, Signal, Trace
+from bo_tuner.core import Array, Indices, Objective, Outcome, Signal, Trace
 from bo_tuner.measure.scorer import CostError
 
 COST_TOLERANCE = 0.02
@@ -29,9 +30,11 @@ class Ambiguity:
     late_target: float  # and any target speed
     may_be_lost: str  # a topic on which its start may never have come
 
-    def refute(self, trace: Trace, end: float, outcome: Outcome, measure: Callable[[Trace], Outcome]) -> None:
+    def refute(
+        self, trace: Trace, end: float, outcome: Outcome, measure: Callable[[Trace], Outcome], objective: Objective
+    ) -> None:
         """Raise `CostError` if such a trace has another verdict, or if together they move the cost by over 2%."""
-        if outcome.cost is None:
+        if outcome.cost is None and (outcome.fell or not objective.requirements):
             return
         whole = Trace.join([self.lead_in, trace])
         if self.may_be_lost and self._onset(whole, (0.0, np.inf)) is None:
@@ -41,8 +44,12 @@ class Ambiguity:
             found = measure(other.between(0.0, np.inf))
             if found.fell != outcome.fell:
                 raise CostError(f"{cause}, so it is not known whether it fell")
-            changes[cause] = max(changes.get(cause, 0.0), abs((found.cost or 0.0) - outcome.cost))
-        if not outcome.fell and (change := sum(changes.values())) > COST_TOLERANCE * abs(outcome.cost):
+            for name in {*objective.unmet(found)} ^ {*objective.unmet(outcome)} if not outcome.fell else ():
+                readings = (each.metrics.get(name, math.nan) for each in (found, outcome))
+                if not math.isclose(*readings, rel_tol=COST_TOLERANCE):
+                    raise CostError(f"{cause}, so it is not known whether it kept the requirement on {name}")
+            changes[cause] = max(changes.get(cause, 0.0), abs((found.cost or 0.0) - (outcome.cost or 0.0)))
+        if not outcome.fell and (change := sum(changes.values())) > COST_TOLERANCE * abs(outcome.cost or 0.0):
             cause = max(changes, key=changes.__getitem__)
             raise CostError(f"{cause}, so its cost of {outcome.cost:.3g} may be off by {change:.2g}")
 

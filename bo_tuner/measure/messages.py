@@ -5,12 +5,21 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from bo_tuner.config import ScoringSection
-from bo_tuner.core import InputError, suggest
+from bo_tuner.config.scoring_section import FIELD_PATH
+from bo_tuner.core import Array, InputError, suggest
+from bo_tuner.core.expression import OVER_ARRAYS, parse
 
 Reader = Callable[[Any], float]
 
 _PART = re.compile(r"\.?([A-Za-z_]\w*)|\[\s*([^\]]+?)\s*\]")
+_SPAN = re.compile(r"(\d{0,9})\s*:\s*(\d{0,9})")
+_OVER_ARRAYS: dict[str, Any] = {
+    **{"sum": np.sum, "mean": np.mean, "std": np.std, "min": np.min, "max": np.max, "norm": np.linalg.norm},
+    "rms": lambda values: np.sqrt(np.mean(np.square(values))),
+}
 # Where messages keep the names that index their arrays.
 _NAME_FIELDS = ("name", "joint_names", "dof_names", "names", "interface_names")
 
@@ -35,29 +44,62 @@ def header_stamp(message: Any) -> int | None:
     return None if stamp is None else stamp.sec * 1_000_000_000 + stamp.nanosec or None
 
 
-def field_reader(path: str) -> Reader:
-    parts = list(_PART.finditer(path))
-    if not parts or "".join(part[0] for part in parts) != path:
-        raise InputError(f"'{path}' is not a field, such as pose.position.z, values[0] or position[knee]")
-    steps = [(part[1], part[2] and part[2].strip("'\"")) for part in parts]
+def field_reader(field: str) -> Reader:
+    """Of one number in a message, or of an expression over its numbers and arrays."""
+    if FIELD_PATH.fullmatch(field):
+        follow = _follower(field)
+        return lambda message: _number(follow(message), field)
+    expression = parse(field, OVER_ARRAYS)
+    followers = {name: _follower(name) for name in expression.all_names}
 
     def read(message: Any) -> float:
+        found = {name: follow(message) for name, follow in followers.items()}
+        values = {name: _number(found[name], name) for name in expression.names}
+        for part in expression.reductions:
+            arrays = {name: _numbers(found[name], name) for name in part.names}
+            if len(sizes := {array.size for array in arrays.values() if array.ndim}) > 1:
+                raise InputError(f"the arrays in '{part.text}' have {' and '.join(map(str, sorted(sizes)))} elements")
+            values[part.text] = part.evaluate(arrays, _OVER_ARRAYS)
+        return float(expression.evaluate(values))
+
+    return read
+
+
+def _follower(path: str) -> Callable[[Any], Any]:
+    if not FIELD_PATH.fullmatch(path):
+        raise InputError(f"'{path}' is not a field, such as pose.position.z, values[0] or position[knee]")
+    steps = [(part[1], part[2] and part[2].strip("'\"")) for part in _PART.finditer(path)]
+
+    def follow(message: Any) -> Any:
         owner, value = message, message
         for attribute, index in steps:
-            if attribute:
+            if attribute and isinstance(value, list):  # that field of each message in an array
+                value = [_attribute(item, attribute) for item in value]
+            elif attribute:
                 owner, value = value, _attribute(value, attribute)
             else:
                 value = _element(owner, value, index, path)
-        if isinstance(value, bytes) and len(value) == 1:
-            return float(value[0])
-        if isinstance(value, str) or hasattr(value, "__len__") or not hasattr(value, "__float__"):
-            hint = "Add an index, such as [0]." if hasattr(value, "__len__") else suggest("", _field_names(value))
-            raise InputError(
-                f"'{path}' is {type(value).__name__}, not a number. {'' if isinstance(value, str) else hint}"
-            )
-        return float(value)
+        return value
 
-    return read
+    return follow
+
+
+def _number(value: Any, path: str) -> float:
+    if isinstance(value, bytes) and len(value) == 1:
+        return float(value[0])
+    if isinstance(value, str) or hasattr(value, "__len__") or not hasattr(value, "__float__"):
+        array = "Add an index, such as [0], or reduce it, as max() does."
+        hint = array if hasattr(value, "__len__") else suggest("", _field_names(value))
+        raise InputError(f"'{path}' is {type(value).__name__}, not a number. {'' if isinstance(value, str) else hint}")
+    return float(value)
+
+
+def _numbers(value: Any, path: str) -> Array:
+    if isinstance(value, str | bytes) or not hasattr(value, "__len__"):
+        return np.asarray(_number(value, path))
+    if not len(value):
+        raise InputError(f"'{path}' is empty")  # its sum would pass for a robot that does nothing
+    return np.array([_number(item, f"{path}[0]") for item in value] if isinstance(value, list) else value, float)
 
 
 def _field_names(message: Any) -> list[str]:
@@ -78,6 +120,8 @@ def _element(owner: Any, array: Any, index: str, path: str) -> Any:
     """A name is looked up in every message, since the order of joints may change."""
     if not hasattr(array, "__len__"):
         raise InputError(f"'{path}': what stands before [{index}] is not an array")
+    if span := _SPAN.fullmatch(index):
+        return array[slice(*(int(end) if end else None for end in span.groups()))]
     if index.isdecimal():
         position = int(index)
     else:

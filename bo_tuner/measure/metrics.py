@@ -29,7 +29,7 @@ def trial_metrics(trace: Trace, rules: ScoringSection, monitor: Monitor, end: fl
     if "distance" in metrics:
         metrics["mean_speed"] = metrics["distance"] / duration if duration > 0 else 0.0
     if rules.speed is not None:
-        metrics["mean_target"] = monitor.target_distance(end) / duration if duration > 0 else monitor.target_speed
+        metrics["mean_target"] = monitor.target_distance(end) / duration if duration > 0 else monitor.target.speed
         if len(touchdowns) and "x" in measured:
             metrics["speed_error"] = _step_speed_error(*x, float(start), touchdowns, monitor.targets(touchdowns))
         elif "speed" in measured:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,17 @@ from bo_tuner.measure import monitor_state
 from bo_tuner.measure.windows import plain
 
 NO_SAMPLES = Trace({})
+
+
+class Twist(NamedTuple):
+    """A target, by the robot's own axes."""
+
+    speed: float = 0.0  # m/s
+    sideways: float = 0.0  # m/s
+    turn: float = 0.0  # rad/s
+
+
+TARGET_SIGNALS = tuple(f"target_{part}" for part in Twist._fields)
 
 
 class Monitor:
@@ -23,6 +35,7 @@ class Monitor:
         ruled = {*monitor_state.signal_limits(rules), *(rules.steps.contacts if rules.steps else ())}
         self._has_rule = [name in ruled for name in self._names]
         self._speeds = self._state.profile["speed"]
+        self._twists = [Twist(each.speed, each.sideways, each.turn) for each in rules.segments]
         self.feed(NO_SAMPLES, 0.0)
 
     def feed(self, chunk: Trace, now: float) -> None:
@@ -35,6 +48,7 @@ class Monitor:
                     monitor_state.take_in_samples(self._state, index, plain(time), plain(values))
         self._verdict = monitor_state.verdict_at(self._state, now)
         self._segment_ends = monitor_state.segment_ends(self._state)
+        self.target = self._twists[self._segment_ends[:-1].searchsorted(now, "right")]
 
     @property
     def ended(self) -> bool:
@@ -44,10 +58,6 @@ class Monitor:
     def end(self) -> float:
         """When the trial ended, or will at the latest, in seconds."""
         return self._verdict.end
-
-    @property
-    def target_speed(self) -> float:
-        return self._verdict.target_speed
 
     @property
     def fall(self) -> Fall | None:
@@ -73,6 +83,12 @@ class Monitor:
     def targets(self, time: Array) -> Array:
         """The target speed that held up to each of these times."""
         return np.asarray(self._speeds[self._segment_ends[:-1].searchsorted(time)])
+
+    def target_signals(self) -> Trace:
+        """Each part of the target, with a sample at every change."""
+        begins = np.concatenate([[0.0], self._segment_ends[:-1]])
+        values = np.array(self._twists)[np.isfinite(begins)].T
+        return Trace.from_arrays(begins[np.isfinite(begins)], **dict(zip(TARGET_SIGNALS, values, strict=True)))
 
     def legs(self, until: float) -> list[tuple[float, float, float]]:
         """The speed, start and end of each part of the profile, from the end of settling to `until` seconds."""

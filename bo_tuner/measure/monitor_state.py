@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bo_tuner.config import ScoringSection
-from bo_tuner.config.scoring_section import Segment
 from bo_tuner.core import Array
 from bo_tuner.system.jit import compiled, per_tick
 
@@ -79,12 +78,11 @@ def new_state(rules: ScoringSection, signal_names: Sequence[str], cut_off: float
     """For one trial. A rollout that is shorter than a trial completes at `cut_off` seconds."""
     limits, feet = signal_limits(rules), rules.steps.contacts if rules.steps else []
     signals = [(*limits.get(name, (-math.inf, math.inf)), math.inf, name in feet, True, 0.0) for name in signal_names]
-    segments = rules.speed if isinstance(rules.speed, list) else [Segment(speed=rules.speed or 0.0, seconds=1e9)]
     deadline = min(rules.settle + rules.measured_seconds, cut_off)
     shortest_swing = rules.steps.shortest_swing if rules.steps else 1.0
     return MonitorState(
         signals=np.array(signals, SIGNAL),
-        profile=np.array([(s.speed, s.steps or 0, s.seconds or 0.0) for s in segments], SEGMENT),
+        profile=np.array([(s.speed, s.steps or 0, s.seconds or 0.0) for s in rules.segments], SEGMENT),
         touchdowns=np.zeros(len(feet) * (math.ceil(deadline / shortest_swing) + 1)),
         step_count=np.zeros(1, np.int64),
         threshold=rules.steps.threshold if rules.steps else 0.0,

@@ -55,10 +55,13 @@ class Course:
         edges = _edges(times[0], times[-1])
         return _rates(self.sideways, edges)[np.minimum(edges.searchsorted(times, "right"), len(edges) - 1) - 1]
 
-    def off_course(self, start: float, end: float) -> float:
-        """The RMS of the sideways speed and of the turning, m/s."""
+    def off_course(self, start: float, end: float, sideways: Signal, turn: Signal) -> float:
+        """The RMS error of the sideways speed and of the turning, m/s. The two targets hold between their samples."""
         edges = self._edges_within(start, end)
-        return _rms(np.hypot(_rates(self.sideways, edges), TURN_RADIUS * _rates(self.turned, edges)))
+        aside = _rates(self.sideways, edges) - _rates(_summed(sideways, edges[-1]), edges)
+        return _rms(
+            np.hypot(aside, TURN_RADIUS * (_rates(self.turned, edges) - _rates(_summed(turn, edges[-1]), edges)))
+        )
 
     def twist_problem(self, speed: Signal, start: float, end: float) -> str:
         """Why the reported forward speed cannot be that of this course. Empty if it can."""
@@ -89,6 +92,11 @@ def _jumps(sizes: Array, seconds: Array) -> np.ndarray:
 
 def _edges(start: float, end: float) -> Array:
     return np.linspace(start, max(end, start + 1e-9), max(int((end - start) / WINDOW), 1) + 1)
+
+
+def _summed(held: Signal, end: float) -> Signal:
+    time = np.append(held.time, max(end, held.time[-1]))
+    return Signal(time, np.concatenate(([0.0], np.cumsum(held.values * np.diff(time)))))
 
 
 def _rates(signal: Signal, edges: Array) -> Array:

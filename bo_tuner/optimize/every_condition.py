@@ -33,10 +33,11 @@ class EveryCondition:
         points, judged, begun = np.vstack([trials.points, waiting]), [], []
         for point in points[distinct(points)[0]]:
             runs = np.flatnonzero((trials.points == point).all(axis=1))
+            own = [history[index] for index in runs.tolist()]
             lacking = sorted(trials.lacking(point, self._objective), key=lambda index: index != present)
             if len(runs) and (not lacking or trials.failed[runs].any()):
-                judged.append(self._judged([history[index] for index in runs], trials[runs]))
-            elif self._is_to_finish(point, [history[index] for index in runs], skipped):
+                judged.append(self._judged(own, trials[runs]))
+            elif self._is_to_finish(point, own, skipped):
                 begun.append(point)
                 if lacking := lacking[np.count_nonzero((waiting == point).all(axis=1)) :]:
                     return Proposal(point, condition=names[lacking[0]])

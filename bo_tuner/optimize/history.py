@@ -29,7 +29,9 @@ class History(Ranking):
         conditions = np.array([objective.condition_index(trial.condition) for trial in trials], dtype=np.intp)
         excess = np.array([[each.excess(trial.metrics) for each in objective.requirements] for trial in trials], float)
         return cls(
-            *vars(ranking).values(),
+            ranking.costs,
+            ranking.fell,
+            ranking.unfit,
             points,
             np.array(seconds, dtype=float),
             conditions,

@@ -1,4 +1,4 @@
-"""What every strategy must respect when it chooses: bounds, constraints, `max_step`, and points tried, open or skipped."""
+"""What every strategy must respect: bounds, constraints, `max_step`, and points tried, open or skipped."""
 
 import functools
 import itertools

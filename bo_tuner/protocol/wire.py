@@ -74,7 +74,7 @@ def decode_study(text: str) -> tuple[str, StudyConfig]:
 
 
 def encode_proposal(uuid: str, trial: Trial) -> list[Status]:
-    details = {"seed": trial.seed, "origin": trial.origin}
+    details = {"seed": trial.seed, "origin": trial.origin, "condition": trial.condition}
     prediction = asdict(trial.prediction) if trial.prediction else {}
     return [
         Status(uuid, str(trial.id), trial.parameters),
@@ -168,6 +168,7 @@ class Progress:
     open_ids: list[int]
     answered: int | None = None  # the trial of the result that this answers
     is_void: bool = False  # whether the store has that trial as void
+    superseded: list[int] = field(default_factory=list)  # open trials that are to be put off, unless they have begun
 
 
 def encode_trace(chunk: Trace) -> tuple[list[tuple[str, int]], Array]:

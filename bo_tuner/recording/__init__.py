@@ -1,1 +1,1 @@
-"""Trials as bags, with no ROS: `trial_bags` writes them, `recorded_trials` reads them, `replay` scores them."""
+"""Trials as bags, with no ROS: `trial_bags` writes them, `recorded_trials` reads them, `replay_scorer` scores them."""

@@ -67,7 +67,7 @@ def read_records(path: Path) -> Records:
     """Of the study that ran last, if the bags at `path` have several."""
     bags = find_bags(path)
     if not bags:
-        raise InputError(f"{path}: there is no bag here (.mcap or .db3). `run` records them, and `rehearse` does not")
+        raise InputError(f"{path}: there is no bag here (.mcap or .db3), and no study")
     studies: dict[str, RecordedStudy] = {}
     for bag in bags:
         _Scan(bag, studies).run(is_only=len(bags) == 1)

@@ -1,6 +1,7 @@
 """Scores a recorded trial again, by its own rules or by others, and says so where the record cannot tell."""
 
 import math
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,13 @@ from bo_tuner.config import StudyConfig
 from bo_tuner.core import SECOND, Fall, InputError, Outcome, Termination, Trace
 from bo_tuner.measure.messages import readers_by_topic
 from bo_tuner.measure.monitor import Monitor, missed_goal
-from bo_tuner.measure.scorer import CostError, Scorer
+from bo_tuner.measure.names import RIG_METRICS
+from bo_tuner.measure.scorer import CostError, Scorer, without_cost
 from bo_tuner.recording.raw_signals import SUSPICIOUS_GAP, UnknownError, raw_signals
 from bo_tuner.recording.recorded_trials import RecordedTrial
 from bo_tuner.recording.topics import Topics
 
 ROUNDING = 1e-9  # s; a result gives the trial's length in whole nanoseconds
-RIG_METRICS = ("late_ticks", "late_share")  # which no signal gives
 
 
 class ReplayScorer:
@@ -26,7 +27,7 @@ class ReplayScorer:
         self._recorded, self._config = recorded, config
         self._scorer = Scorer(config)
         # Without its cost function, which need not be on this machine.
-        self._recorded_scorer = Scorer(recorded.replace(trial=recorded.trial.replace(cost="external")))
+        self._recorded_scorer = Scorer(without_cost(recorded))
         self._has_goal = recorded.ends_by_goal
         self._signals, before = _sources(config), _sources(recorded)
         self._new_signals = [name for name, source in self._signals.items() if source != before.get(name)]
@@ -45,11 +46,30 @@ class ReplayScorer:
         trace = self._with_new_signals(trial, trace)
         # Nobody knows when a trial that was called a fall afterwards went wrong, so no rule can undo that.
         fall = called_fall or self._fall_within_rules(trace, end, fall, ended_from_outside)
-        outcome = _measured(self._scorer, trace, end, fall)
+        return self._scored(trace, end, fall, live, RIG_METRICS)
+
+    def of_trace(self, trace: Trace, live: Outcome | None, called_fall: Fall | None = None) -> Outcome:
+        """Of a trial that was told with its trace, or simulated. Features that came with it stay."""
+        if self._new_signals:
+            raise UnknownError(f"it has no bag from which to read {self._new_signals[0]}")
+        told = live.metrics.keys() - self._recorded_scorer.measure(trace).metrics.keys() if live else set()
+        self._scorer.check_signals(trace, told)
+        if (
+            _followed(self._recorded_scorer, trace, trace.end).ended
+            and not _followed(self._scorer, trace, trace.end).ended
+        ):
+            raise UnknownError(f"it was ended at {trace.end:.2f} s, and by these rules it would have gone on")
+        fall = called_fall or (live.fall if live and live.termination is Termination.CALLED else None)
+        return self._scored(trace, None, fall, live, () if self._recorded.trial.cost_function else told)
+
+    def _scored(
+        self, trace: Trace, end: float | None, fall: Fall | None, live: Outcome | None, kept: Collection[str]
+    ) -> Outcome:
+        given = {name: value for name, value in live.metrics.items() if name in kept} if live else {}
+        outcome = _measured(self._scorer, trace, end, fall, given)
         if self._config.trial.chosen_cost == "external":
             outcome = replace(outcome, cost=self._given_cost(live, outcome))
-        of_the_rig = {name: value for name, value in live.metrics.items() if name in RIG_METRICS} if live else {}
-        return replace(outcome, metrics=outcome.metrics | of_the_rig)
+        return outcome
 
     def _whole_trace(self, trial: RecordedTrial) -> tuple[Trace, float]:
         """The samples that were scored live or, if some of those are missing, the robot's own. Also their length."""
@@ -138,10 +158,13 @@ def _followed(scorer: Scorer, trace: Trace, end: float) -> Monitor:
     return monitor
 
 
-def _measured(scorer: Scorer, trace: Trace, end: float, fall: Fall | None) -> Outcome:
-    monitor = _followed(scorer, trace, end)
+def _measured(
+    scorer: Scorer, trace: Trace, end: float | None, fall: Fall | None, given: Mapping[str, float] = {}
+) -> Outcome:
+    if end is not None and (monitor := _followed(scorer, trace, end)).ended:
+        end = monitor.end
     try:
-        return scorer.measure(trace, end=monitor.end if monitor.ended else end, fall=fall)
+        return scorer.measure(trace, end=end, fall=fall, given=given)
     except CostError as error:
         raise UnknownError(str(error)) from None
 

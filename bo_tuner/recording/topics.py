@@ -43,7 +43,8 @@ class Topics:
     @property
     def commanded(self) -> list[str]:
         """Those on which the trial manager tells the robot what to do."""
-        return self.config.backend.trial_rules(self.namespace).commanded
+        rules = (each.backend.trial_rules(self.namespace) for each in self.config.variants.values())
+        return [topic for each in rules for topic in each.commanded]
 
     @property
     def of_the_robot(self) -> list[str]:

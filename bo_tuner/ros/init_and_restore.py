@@ -40,7 +40,10 @@ def declared_parameters(name: str) -> list[Declared]:
             if parameter.startswith(ROS_OWN) or not values or values[0].type in UNTUNABLE:
                 continue
             (descriptor,) = ask(spinner, link, name, DescribeParameters, names=[parameter]).descriptors
-            ranges = [(r.from_value, r.to_value) for r in (*descriptor.floating_point_range, *descriptor.integer_range)]
+            ranges = [
+                (r.from_value, r.to_value, r.step)
+                for r in (*descriptor.floating_point_range, *descriptor.integer_range)
+            ]
             if not descriptor.read_only:
                 found.append(
                     Declared(parameter, parameter_value(values[0]), next(iter(ranges), None), descriptor.description)

@@ -13,6 +13,7 @@ from rclpy.parameter import parameter_value_to_python
 
 from bo_tuner.config import Step
 from bo_tuner.core import InputError, RigError, suggest
+from bo_tuner.measure.monitor import Twist
 from bo_tuner.ros.deliveries import OUR_LISTENERS, Call, Goals, GoalWatch, Message, Outlet
 from bo_tuner.ros.interfaces import build, import_type
 from bo_tuner.ros.messages import nanoseconds, parameter_messages, stamp
@@ -65,6 +66,8 @@ class RosLink:
                 return None, ""
             return None, f"{step.call} refused: {getattr(response, 'message', '') or NO_REASON}"
 
+        if step.node:
+            return self.set_parameters(step.node, step.set or {})
         with _as_fault_of_the_rig():
             content = self.content(step)
         if content is None:
@@ -84,13 +87,14 @@ class RosLink:
             lambda reply: (None, "" if reply.accepted else rejection),
         )
 
-    def send_speed(self, topic: str, speed: float, insist: bool) -> Message | None:
+    def send_speed(self, topic: str, target: Twist, insist: bool) -> Message | None:
         with _as_fault_of_the_rig():
             outlet = self._outlet(Step(publish=topic))
         if outlet is None or outlet.kind.__name__ not in SPEED_TYPES:
             return None
         message = outlet.kind()
-        getattr(message, "twist", message).linear.x = float(speed)
+        twist = getattr(message, "twist", message)
+        twist.linear.x, twist.linear.y, twist.angular.z = map(float, target)
         return self._publish(outlet, message, insist)
 
     def get_result(self, action: str, goal_id: str) -> GoalWatch:
@@ -123,6 +127,8 @@ class RosLink:
 
     def content(self, step: Step) -> Any:
         """The step's request, message or goal. None while its type cannot be looked up."""
+        if step.set:
+            return step.set
         if step.publish:
             outlet = self._outlet(step)
             return outlet and build(outlet.kind, step.message, "message")
@@ -144,6 +150,8 @@ class RosLink:
         """Asking also starts the discovery that the step needs."""
         if step.wait is not None:
             return True
+        if step.node:
+            return not self.unreachable([step.node])
         with suppress(InputError):
             if self.content(step) is not None and step.publish:
                 listeners = self._outlets[step.publish].listeners()
@@ -166,6 +174,8 @@ class RosLink:
         return self.absence(lost[0]) if lost else ""
 
     def absence(self, step: Step) -> str:
+        if step.node:
+            return f"{step.node} is not running"
         try:
             self.content(step)
         except InputError as error:

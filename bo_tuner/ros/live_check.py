@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -78,9 +78,12 @@ class LiveCheck:
     def __init__(self, node: Node, config: StudyConfig, namespace: str) -> None:
         self._node, self._config, self._namespace, self._rules = node, config, namespace, config.trial
         self._spinner, self._link, self._feeds = Spinner(node), RosLink(node), Feeds(node, config, namespace)
-        self._steps = {
-            f"trial.{key}[{i}]": step for key in STEP_LISTS for i, step in enumerate(getattr(self._rules, key))
-        }
+        self._steps: dict[str, Step] = {}
+        for condition, variant in config.variants.items():
+            for key in STEP_LISTS:
+                steps = getattr(variant.trial, key)
+                under = f" under {condition}" * (steps != getattr(self._rules, key))
+                self._steps |= {f"trial.{key}[{index}]{under}": step for index, step in enumerate(steps)}
         if self._rules.target:
             self._steps["trial.target"] = Step(publish=self._rules.target)
         if config.backend.runs_policy:
@@ -105,7 +108,11 @@ class LiveCheck:
         if self._config.backend.runs_policy:
             yield from self._check_driver()
         yield from self._check_values()
-        yield from (self._check_step(key, step) for key, step in self._steps.items() if step.wait is None)
+        for key, step in self._steps.items():
+            if step.wait is None:
+                yield (
+                    self._check_set(key, step) if step.set and self._link.reaches(step) else self._check_step(key, step)
+                )
         for node in self._nodes:
             yield from self._check_node(node)
 
@@ -113,7 +120,7 @@ class LiveCheck:
     def _sweep(self) -> list[dict[str, dict[Place, Any]]]:
         """What would be set at both bounds, and at enough between them to meet every choice and a fraction."""
         space = self._config.space
-        points = (np.full(len(space), unit) for unit in np.linspace(0.0, 1.0, 98))
+        points = space.pull_in(space.snap(np.linspace(np.zeros(len(space)), 1.0, 98)))
         return [assignments(self._config, space.decode(point), self._namespace) for point in points]
 
     def _other_study(self) -> bool:
@@ -135,30 +142,38 @@ class LiveCheck:
             ):
                 done_at = min(done_at, time.monotonic() + LISTENING)
 
+    def _check_set(self, key: str, step: Step) -> Finding:
+        for finding in self._check_places(step.node or "", [step.places], lambda name: key):
+            if finding.level == "error":
+                return finding
+        return Finding("ok", key, str(step))
+
     def _check_node(self, node: str) -> Iterator[Finding]:
         if self._link.unreachable([node]):
             yield Finding("error", "controller.node", absent_node(self._node, node))
-            return
+        else:
+            yield from self._check_places(node, [each[node] for each in self._sweep], "parameters.{}".format)
+
+    def _check_places(
+        self, node: str, sweep: list[dict[Place, Any]], key_of: Callable[[str], str]
+    ) -> Iterator[Finding]:
         try:
             declared = ask(self._spinner, self._link, node, ListParameters).result.names
-            for name in dict.fromkeys(place.name for place in self._sweep[0][node]):
+            for name in dict.fromkeys(place.name for place in sweep[0]):
                 if name in declared:
-                    yield self._check_parameter(node, name)
+                    yield self._check_parameter(node, name, sweep, key_of(name))
                 else:
-                    yield Finding(
-                        "error", f"parameters.{name}", f"{node} has no parameter {name}. {suggest(name, declared)}"
-                    )
+                    yield Finding("error", key_of(name), f"{node} has no parameter {name}. {suggest(name, declared)}")
         except RigError as error:
             yield Finding("error", "controller.node", str(error))
 
-    def _check_parameter(self, node: str, name: str) -> Finding:
-        key = f"parameters.{name}"
+    def _check_parameter(self, node: str, name: str, sweep: list[dict[Place, Any]], key: str) -> Finding:
         (descriptor,) = ask(self._spinner, self._link, node, DescribeParameters, names=[name]).descriptors
         if descriptor.read_only:
             return Finding("error", key, f"it is read-only in {node}, so it cannot be tuned while that runs")
         current = complete(self._spinner, Requests(self._link).read(node, [name], DISCOVERY))
-        for assigned in self._sweep:
-            places = {place: value for place, value in assigned[node].items() if place.name == name}
+        for assigned in sweep:
+            places = {place: value for place, value in assigned.items() if place.name == name}
             try:
                 value = assign(node, current, places)[name]
             except InputError as error:
@@ -249,5 +264,5 @@ def _breach(value: float, allowed: Any) -> str:
         return f"it allows {allowed.from_value:g} to {allowed.to_value:g}. Narrow the bounds"
     steps = (value - allowed.from_value) / allowed.step if allowed.step else 0.0
     if abs(steps - round(steps)) > 1e-6 and value != allowed.to_value:
-        return f"it takes steps of {allowed.step:g} from {allowed.from_value:g}. List them as choices"
+        return f"it takes steps of {allowed.step:g} from {allowed.from_value:g}. Give it that `step`"
     return ""

@@ -9,7 +9,7 @@ from std_srvs.srv import Trigger
 
 from bo_tuner.config import Step, StudyConfig, assignments, users_nodes
 from bo_tuner.config.backend import LOCK_STEP_TIMEOUT
-from bo_tuner.core import RigError
+from bo_tuner.core import RigError, Trial
 from bo_tuner.measure.monitor_state import TICKS_PER_TARGET
 from bo_tuner.protocol.health import Health
 from bo_tuner.robots.registry import load_robot
@@ -30,25 +30,25 @@ IN_FLIGHT = 0.01  # s; a message that is taken sooner may have been sent before 
 RECORDER_PATIENCE = 10.0  # s
 
 
-def _actions(config: StudyConfig) -> list[str]:
-    return [step.goal for step in config.trial.all_steps if step.goal]
-
-
-def _guards_stop(config: StudyConfig) -> list[Step]:
+def _guards_stop(config: StudyConfig, steps: list[Step]) -> list[Step]:
     """Less the step that stops our controller, which damps by itself."""
-    return config.trial.on_stop[1:] if config.backend.runs_policy else config.trial.on_stop
+    return steps[1:] if config.backend.runs_policy else steps
 
 
 class RosOwnNodes:
-    """The supervisor's `OwnNodes`, over topics and services."""
+    """The supervisor's `OwnNodes`, over topics and services. `steps` are those of trials under any condition."""
 
-    def __init__(self, process: Process, config: StudyConfig, link: RosLink, feeds: Feeds, namespace: str) -> None:
+    def __init__(
+        self, process: Process, config: StudyConfig, link: RosLink, feeds: Feeds, namespace: str, steps: list[Step]
+    ) -> None:
+        self._steps, self._actions = steps, list(dict.fromkeys(step.goal for step in steps if step.goal))
         self._config, self._link, self._feeds, self._namespace = config, link, feeds, namespace
         self._nodes = list(assignments(config, dict.fromkeys(config.parameters), namespace))
-        self._guard = _guard_line(process, config, namespace) if "guard" in config.backend.nodes else None
+        self._guard = (
+            _guard_line(process, config, namespace, steps, self._actions) if "guard" in config.backend.nodes else None
+        )
         self._reports = Inbox(process.node, String, "guard/report", LATEST) if self._guard else None
         self._controller = ControllerLine(process, config, feeds) if config.backend.runs_policy else None
-        self._steps = config.trial.all_steps
         self._node, self._recorder_due = process.node, time.monotonic() + RECORDER_PATIENCE * config.record.enabled
 
     def poll(self) -> None:
@@ -63,7 +63,7 @@ class RosOwnNodes:
         if self._node.count_publishers(f"{self._namespace}/status") > 1:
             return f"another study is running in {self._namespace}, and one start would reach both"
         nodes = [*self._nodes, *([f"{self._namespace}/simulator"] if self._config.backend.lock_step else [])]
-        causes = [self._link.unreachable(nodes, _actions(self._config), self._steps), self._feeds.unready()]
+        causes = [self._link.unreachable(nodes, self._actions, self._steps), self._feeds.unready()]
         causes += [line.unready() for line in (self._guard, self._controller) if line]
         return next(filter(None, causes), "") or self._recorder_unready()
 
@@ -85,12 +85,14 @@ class RosOwnNodes:
             self._guard.tell(orders and self._for_the_guard(orders))
 
     def _for_the_guard(self, orders: Orders) -> Orders:
-        return orders.model_copy(update={"on_stop": _guards_stop(self._config)})
+        return orders.model_copy(update={"on_stop": _guards_stop(self._config, orders.on_stop)})
 
-    def reset(self, seed: int) -> Task[None]:
+    def reset(self, trial: Trial) -> Task[None]:
         if self._config.backend.lock_step:
             simulator, deadline = f"{self._namespace}/simulator", self._link.now() + LOCK_STEP_TIMEOUT
-            yield from Requests(self._link).write(simulator, {"seed": seed}, LOCK_STEP_TIMEOUT)
+            yield from Requests(self._link).write(
+                simulator, {"seed": trial.seed, "condition": trial.condition or ""}, LOCK_STEP_TIMEOUT
+            )
             reset = yield from self._link.ask(f"{simulator}/reset", Trigger, Trigger.Request(), LOCK_STEP_TIMEOUT)
             while self._feeds.signals.clock() != int(reset.message):
                 if self._link.now() > deadline:
@@ -122,13 +124,17 @@ class RosOwnNodes:
         return self._controller.timing()
 
 
-def _guard_line(process: Process, config: StudyConfig, namespace: str) -> GuardLine:
+def _guard_line(
+    process: Process, config: StudyConfig, namespace: str, steps: list[Step], actions: list[str]
+) -> GuardLine:
     rules, publisher = config.trial, process.node.create_publisher(String, "heartbeat", LATEST)
     needs = Heartbeat(
         manager="",
-        nodes=users_nodes(config, namespace),
-        actions=_actions(config),
-        steps=rules.replace(on_reset=[], on_start=[], on_fall=[], on_stop=_guards_stop(config)).all_steps,
+        nodes=list(dict.fromkeys([*users_nodes(config, namespace), *(step.node for step in steps if step.node)])),
+        actions=actions,
+        steps=rules.replace(
+            on_reset=[], on_start=[], on_fall=[], on_stop=_guards_stop(config, rules.on_stop)
+        ).all_steps,
         zero_torque=CommandFormat(config, load_robot(config).motors, namespace).zero_step()
         if config.backend.runs_policy
         else None,

@@ -21,7 +21,7 @@ SIMULATOR_SEED = 2**32
 
 
 class ClosedLoop(Simulator):
-    """With no `fidelity`, on the trials' plant; else on that simulator, undisturbed."""
+    """With no `fidelity`, on the trials' plant; else on that simulator, disturbed only by what is `known`."""
 
     # A robot's datasets have 100 times the rows of a user's, and most of them are falls.
     kept_samples, kept_samples_of_a_fall, keeps_every_digit = 100, 12, False
@@ -55,5 +55,6 @@ class ClosedLoop(Simulator):
         if self._fidelity is None:
             plant = make_plant(self._config)
         else:
-            plant = MujocoPlant(self.robot, self.robot.draw_rig(self._fidelity, DisturbSection(), SIMULATOR_SEED))
+            known = DisturbSection.model_validate(self._config.known)
+            plant = MujocoPlant(self.robot, self.robot.draw_rig(self._fidelity, known, SIMULATOR_SEED))
         return Runner(self.robot, self.policy, plant, self._config.trial)

@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import Fall, InputError, Outcome, Parameters, Termination, Trace
 from bo_tuner.simulation.simulator import Simulator
@@ -26,6 +24,7 @@ class FunctionSimulator(Simulator):
 
     def __init__(self, config: StudyConfig) -> None:
         self._reference, self._folder = (config.simulation and config.simulation.function) or "", config.source.folder
+        self._known = config.known
         self._key = f"{config.source.label}: simulation.function"
 
     @functools.cached_property
@@ -42,7 +41,7 @@ class FunctionSimulator(Simulator):
     def run(
         self, parameters: Parameters, seed: int, cut_off: float = math.inf, with_joints: bool = False
     ) -> Trace | Outcome:
-        function = self._function
+        function, parameters = self._function, parameters | self._known
         try:
             with _one_at_a_time:
                 returned = function(dict(parameters), seed)
@@ -52,22 +51,13 @@ class FunctionSimulator(Simulator):
             cause = f"raised {type(error).__name__}: {error}{where}"
             raise self._error(cause, parameters, seed) from error
         try:
-            return _checked_trace(returned) if isinstance(returned, Trace) else _outcome(returned)
+            return returned.checked() if isinstance(returned, Trace) else _outcome(returned)
         except InputError as error:
             raise self._error(f"returned {error}", parameters, seed) from None
 
     def _error(self, cause: str, parameters: Parameters, seed: int) -> InputError:
         call = f"It was called as rollout({parameters!r:.2000}, {seed})"
         return InputError(f"{self._key}: {self._reference} {cause}\n{call}")
-
-
-def _checked_trace(trace: Trace) -> Trace:
-    if not any(len(signal.time) for signal in trace.values()):
-        raise InputError("a Trace with no samples")
-    for name, (time, _) in trace.items():
-        if not np.isfinite(time).all() or (np.diff(time) < 0).any():
-            raise InputError(f"a Trace in which the stamps of '{name}' are not finite and ascending")
-    return trace
 
 
 def _outcome(returned: Any) -> Outcome:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import InputError, Outcome, Parameters, Trace
+from bo_tuner.core import InputError, Outcome, Parameters, Trace, suggest
+from bo_tuner.measure.formulas import lacking, with_formulas
 from bo_tuner.measure.scorer import Scorer
 
 TrialRunner = Callable[[Parameters, int], Outcome]
@@ -63,10 +64,16 @@ def trial_runner(config: StudyConfig) -> TrialRunner:
         result = simulator.run(parameters, seed)
         if isinstance(result, Trace):
             scorer.check_signals(result)
-        outcome = scorer.measure(result) if isinstance(result, Trace) else result
+        outcome = scorer.measure(result) if isinstance(result, Trace) else with_formulas(config.trial, result)
         if outcome.cost is None and not outcome.fell:
             remedy = "set trial.cost" if isinstance(result, Trace) else "have simulation.function return a cost"
+            if formula := config.trial.cost_formula:
+                remedy = f"'{formula.text}' needs finite {', '.join(lacking(formula, outcome.metrics)) or 'metrics'}"
             raise InputError(f"{config.source.label}: a simulated trial that did not fall has no cost; {remedy}")
+        for name in () if outcome.fell or isinstance(result, Trace) else config.trial.require:
+            if name not in outcome.metrics:
+                cause = f"simulation.function returned no such number. {suggest(name, outcome.metrics)}"
+                raise InputError(f"{config.place('trial', 'require', name)}: {cause}")
         return outcome
 
     return run

@@ -31,6 +31,8 @@ def settings_of(config: StudyConfig) -> dict[str, Any]:
             if (steps := getattr(trial, key)) and config.backend.is_real
         },
         "robot": config.robot and config.robot.model_dump(mode="json"),
+        "the list of conditions": sorted(config.conditions) or None,
+        "conditions": {name: {"set": each.changes, "known": each.known} for name, each in config.conditions.items()},
         "controller": config.controller and config.controller.model_dump(),
         "parameters": {
             name: {
@@ -89,7 +91,7 @@ def _formula_version(config: StudyConfig) -> int | None:
 
 
 def _cost_hash(config: StudyConfig) -> str | None:
-    module, _, function = config.trial.cost.partition(":") if isinstance(config.trial.cost, str) else ("", "", "")
+    module, _, function = (config.trial.cost_function or "").partition(":")
     path = config.source.folder / f"{module.replace('.', '/')}.py"
     return function_hash(path, function) if function and path.is_file() else None
 

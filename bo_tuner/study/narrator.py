@@ -26,7 +26,8 @@ class Narrator:
         stored = self._study.stored
         config = stored.config
         log.info("[%d/%d] %s", stored.done, config.optimizer.trials, trial_line(trial, config.space.names))
-        if IGNORED_PARAMETERS not in self._said and costs_ignore_parameters(config.space, stored.trials):
+        alike = [each for each in stored.trials if each.condition == trial.condition]
+        if IGNORED_PARAMETERS not in self._said and costs_ignore_parameters(config.space, alike):
             self._say_once(IGNORED_PARAMETERS)
 
     def _say_once(self, text: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from bo_tuner.config import NodeValues, Place, assign, assignments
 from bo_tuner.config.ros_yaml import yaml_key, yaml_value
 from bo_tuner.core import InputError, Trial
-from bo_tuner.study.store import StoredStudy
+from bo_tuner.study.stored_study import StoredStudy
 
 
 def parameter_file(stored: StoredStudy, trial: Trial) -> str:

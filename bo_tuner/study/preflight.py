@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bo_tuner.config import StudyConfig, users_nodes
+from bo_tuner.config import StudyConfig, TrialSection, users_nodes
 from bo_tuner.config.backend import ANY_NODE
 from bo_tuner.config.loader import load_config
 from bo_tuner.core import InputError, SimulationTable, suggest
@@ -54,18 +54,20 @@ def check_signals(config: StudyConfig) -> None:
     own = load_robot(config).signal_names if config.backend.runs_policy else ()
     if taken := [name for name in names if name in own]:
         raise InputError(f"{label}: trial: the robot's joint states already give the signal '{taken[0]}'")
-    if unknown := [name for name in config.trial.start_when if name not in (*names, *own)]:
-        hint = suggest(unknown[0], [*names, *own])
-        raise InputError(f"{label}: trial.start_when: there is no signal '{unknown[0]}'. {hint}")
-    if config.trial.target and config.trial.speed is None:
-        raise InputError(f"{label}: trial.target: there is no trial.speed to publish on it")
-    Scorer(config).check_signals([*names, *own])
-    _check_stop(config)
+    for variant in config.variants.values():
+        rules = variant.trial
+        if unknown := [name for name in rules.start_when if name not in (*names, *own)]:
+            hint = suggest(unknown[0], [*names, *own])
+            raise InputError(f"{label}: trial.start_when: there is no signal '{unknown[0]}'. {hint}")
+        if rules.target and rules.speed is None:
+            raise InputError(f"{label}: trial.target: there is no trial.speed to publish on it")
+        Scorer(variant).check_signals([*names, *own])
+        _check_stop(config, rules)
 
 
-def _check_stop(config: StudyConfig) -> None:
-    """A goal is stopped by its cancellation, and a target by zero. Anything else needs a step."""
-    starts = [step for step in config.trial.on_start if step.call or step.publish]
+def _check_stop(config: StudyConfig, rules: TrialSection) -> None:
+    """A goal is stopped by cancelling, a target by zero, and a `set` by undoing it. Anything else needs a step."""
+    starts = [step for step in rules.on_start if step.call or step.publish]
     if starts and config.backend.is_real and "on_stop" not in config.trial.model_fields_set:
         raise InputError(
             f"{config.source.label}: trial.on_stop: on_start has `{starts[0]}`, and nothing stops the robot. "

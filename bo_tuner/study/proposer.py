@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bo_tuner.core import Array, SimulationTable, Trial
-from bo_tuner.optimize import Problem, Strategy
-from bo_tuner.optimize.proposal_context import step_limits
+from bo_tuner.core import Array, SearchSpace, SimulationTable, Trial
+from bo_tuner.core.trial import PUT_OFF
+from bo_tuner.optimize import Problem, ProposalContext, Strategy
+from bo_tuner.optimize.proposal_context import SAME_POINT
 from bo_tuner.optimize.registry import make_strategy
 from bo_tuner.study.history import observations
 from bo_tuner.study.preflight import table_for
-from bo_tuner.study.store import EXTRA_ORIGINS, StoredStudy
+from bo_tuner.study.stored_study import EXTRA_ORIGINS, REQUESTED_ORIGINS, StoredStudy
 
 
 class Proposer:
@@ -36,23 +37,27 @@ class Proposer:
         counted = sum(trial.state != "void" for trial in stored.trials)
         seed = int(np.random.SeedSequence([config.optimizer.seed, counted]).generate_state(1)[0])
 
-        if stored.owed:
-            return Trial(trial_id, stored.owed[0], origin="confirm", seed=seed), None
+        if owed := stored.owed:
+            return Trial(
+                trial_id, owed[0].parameters, origin=owed[0].origin, seed=seed, condition=owed[0].condition
+            ), None
         for void in stored.trials:
             if self._comes_again(void):
                 return replace(void, id=trial_id, state="open", void_reason="", note="", seed=seed), void.id
         if config.baseline is not None:
             baseline = space.typed(config.baseline)
-            if not any(trial.parameters == baseline for trial in stored.trials):
-                return Trial(trial_id, baseline, origin="baseline", seed=seed), None
+            offered = [trial.condition for trial in stored.trials if trial.parameters == baseline]
+            for condition in config.conditions or [None]:
+                if condition not in offered:
+                    return Trial(trial_id, baseline, origin="baseline", seed=seed, condition=condition), None
         return replace(self._from_strategy(trial_id), seed=seed), None
 
     def _comes_again(self, trial: Trial) -> bool:
         stored = self._stored
-        if trial.state != "void" or trial.origin in EXTRA_ORIGINS:
+        if trial.state != "void" or trial.origin in (*EXTRA_ORIGINS, *REQUESTED_ORIGINS):
             return False
-        settled = trial.id in stored.retried or trial.id in stored.skipped
-        return not settled and stored.config.space.allows(trial.parameters)
+        is_stale = trial.reason == PUT_OFF and trial.origin != "baseline"  # the strategy knows more by now
+        return not (is_stale or trial.id in stored.retried or trial.id in stored.skipped) and stored.allows(trial)
 
     def _from_strategy(self, trial_id: int) -> Trial:
         stored, space = self._stored, self._stored.config.space
@@ -67,10 +72,16 @@ class Proposer:
             skipped=points([trial for trial in stored.trials if trial.id in stored.skipped]),
         )
         self.advice = proposal.advice
-        # This holds any strategy, the user's too, to `max_step`.
-        point = space.snap(np.clip(proposal.point, *step_limits(self._problem(None), history)))
+        trial = Trial(trial_id, {}, origin=stored.config.optimizer.strategy, prediction=proposal.prediction)
+        if condition := proposal.condition:
+            # A point's trials under its conditions have the very same values, which decoding would round.
+            for earlier in reversed(stored.trials):
+                if earlier.state != "void" and stored.allows(earlier) and _is_at(space, earlier, proposal.point):
+                    return replace(trial, parameters=earlier.parameters, condition=condition)
+        # This holds any strategy, the user's too, to `max_step` and the constraints.
+        point = ProposalContext(self._problem(None), history, [], []).allowed(proposal.point)
         prediction = proposal.prediction if np.allclose(point, space.snap(proposal.point)) else None
-        return Trial(trial_id, space.decode(point), origin=stored.config.optimizer.strategy, prediction=prediction)
+        return replace(trial, parameters=space.decode(point), prediction=prediction, condition=condition)
 
     def _problem(self, table: SimulationTable | None) -> Problem:
         config = self._stored.config
@@ -85,3 +96,7 @@ class Proposer:
             baseline=baseline,
             objective=config.objective,
         )
+
+
+def _is_at(space: SearchSpace, trial: Trial, point: Array) -> bool:
+    return bool(np.abs(space.encode(trial.parameters) - point).max() < SAME_POINT)

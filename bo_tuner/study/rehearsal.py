@@ -18,10 +18,11 @@ def as_rehearsal(config: StudyConfig) -> StudyConfig:
 
 def rehearse(study: Study) -> None:
     """Run the remaining trials, and tell of each once it is stored."""
-    run_trial, narrator = trial_runner(study.config), Narrator(study)
+    runners = {name: trial_runner(config) for name, config in study.config.variants.items()}
+    narrator = Narrator(study)
     while not study.finished:
         trial = study.ask()
-        study.record(Result(study.uuid, trial.id, run_trial(trial.parameters, trial.seed)))
+        study.record(Result(study.uuid, trial.id, runners[trial.condition](trial.parameters, trial.seed)))
         stored = study.trial(trial.id)
         if stored.state == "void":
             raise InputError(f"{study.config.source.label}: trial {trial.id}: {stored.reason}")

@@ -4,20 +4,22 @@ import json
 import sqlite3
 import threading
 import uuid
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from bo_tuner import __version__
 from bo_tuner.config import NodeValues, StudyConfig
-from bo_tuner.core import BoTunerError, InputError, Outcome, Parameters, Prediction, Trial
+from bo_tuner.core import BoTunerError, InputError, Outcome, Trial
+from bo_tuner.study.stored_study import Request, Row, StoredStudy
 from bo_tuner.system import HeldFolder, lock, write_durably
 
-STORE_FORMAT = 2
+STORE_FORMAT = 3
 STORE_FILE = "study.sqlite"
+STORE_LOCK, RUN_LOCK = ".store.lock", ".run.lock"  # `run` holds the second while its nodes come and go
 LIBRARIES = ("numpy", "scipy", "torch", "gpytorch", "botorch", "mujoco", "pin", "numba")
 
 _TIME = "time TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))"
@@ -34,90 +36,17 @@ CREATE TABLE results (
     applied TEXT NOT NULL, {_TIME});
 CREATE TABLE notes (trial INTEGER NOT NULL, text TEXT NOT NULL, {_TIME});
 """
-# Run when a store is first written to. Its rows stay, as `Outcome.from_record` reads either format.
-_TO_FORMAT_2 = f"""
-BEGIN;
-CREATE TABLE IF NOT EXISTS sources (trial INTEGER NOT NULL, source TEXT NOT NULL, {_TIME});
-PRAGMA user_version = {STORE_FORMAT};
-COMMIT;
-"""
+# By the format that they lead to. They run when a store is first written to, and its rows stay as they are.
+_MIGRATIONS = {
+    2: [f"CREATE TABLE IF NOT EXISTS sources (trial INTEGER NOT NULL, source TEXT NOT NULL, {_TIME})"],
+    3: [
+        "ALTER TABLE proposals ADD COLUMN condition TEXT",
+        "ALTER TABLE requests ADD COLUMN condition TEXT",
+        "ALTER TABLE requests ADD COLUMN origin TEXT NOT NULL DEFAULT 'confirm'",
+    ],
+}
 _TABLES = ("configs", "requests", "proposals", "results", "notes")
 _JSON_COLUMNS = {"config", "meaning", "versions", "parameters", "prediction", "outcome", "applied"}
-
-EXTRA_ORIGINS = ("confirm", "carried")  # such trials teach, but are outside the budget
-
-Row = dict[str, Any]
-
-
-@dataclass
-class StoredStudy:
-    """What the rows add up to."""
-
-    uuid: str
-    config: StudyConfig
-    meaning: dict[str, Any] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=dict)
-    trials: list[Trial] = field(default_factory=list)
-    applied: dict[int, NodeValues] = field(default_factory=dict)
-    requests: list[Parameters] = field(default_factory=list)  # points that the user asked to confirm
-    retried: set[int] = field(default_factory=set)  # void trials whose parameters have come again
-    skipped: set[int] = field(default_factory=set)  # void trials whose parameters never will
-
-    @property
-    def owed(self) -> list[Parameters]:
-        """The confirmations that have not been proposed yet."""
-        met = sum(t.origin == "confirm" and (t.state != "void" or t.id in self.skipped) for t in self.trials)
-        return [parameters for parameters in self.requests[met:] if self.config.space.allows(parameters)]
-
-    @property
-    def done(self) -> int:
-        """The trials that count toward the budget."""
-        return sum(t.state == "done" and t.origin not in EXTRA_ORIGINS for t in self.trials)
-
-    @property
-    def confirming(self) -> int:
-        """The confirmations that are still to run."""
-        return len(self.owed) + sum(trial.state == "open" and trial.origin == "confirm" for trial in self.trials)
-
-    @property
-    def remaining(self) -> int:
-        return max(self.config.optimizer.trials - self.done, 0) + self.confirming
-
-    def take_in(self, table: str, row: Row) -> None:
-        if table == "configs":
-            self.config = StudyConfig.model_validate(row["config"])
-            self.meaning, self.versions = row["meaning"], row["versions"]
-        elif table == "requests":
-            self.requests.append(row["parameters"])
-        elif table == "proposals":
-            if row["id"] != len(self.trials) + 1:
-                raise ValueError(f"trial {len(self.trials) + 1} is missing")
-            prediction = row["prediction"] and Prediction(**row["prediction"])
-            trial = Trial(row["id"], row["parameters"], origin=row["origin"], prediction=prediction, seed=row["seed"])
-            self.trials.append(trial)
-            if row["retry_of"]:
-                self.retried.add(row["retry_of"])
-        elif table == "notes":
-            self._change(row["trial"], note=row["text"])
-        elif table == "sources":
-            self._change(row["trial"], source=row["source"])
-        else:
-            self._take_in_result(row)
-
-    def _take_in_result(self, row: Row) -> None:
-        trial_id = row["trial"]
-        self.skipped.discard(trial_id)
-        if row["applied"]:
-            self.applied[trial_id] = row["applied"]
-        if row["outcome"]:
-            self._change(trial_id, state="done", outcome=Outcome.from_record(row["outcome"]))
-            return
-        self._change(trial_id, state="void", outcome=None, void_reason=row["reason"])
-        if not row["retry"]:
-            self.skipped.add(trial_id)
-
-    def _change(self, trial_id: int, **changes: Any) -> None:
-        self.trials[trial_id - 1] = replace(self.trials[trial_id - 1], **changes)
 
 
 def read_study(folder: str | Path) -> StoredStudy:
@@ -136,7 +65,10 @@ def read_study(folder: str | Path) -> StoredStudy:
             has_sources = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'sources'").fetchone()
             rows = {table: _rows(database, table) for table in (*_TABLES, *["sources"] * bool(has_sources))}
             (identity,) = database.execute("SELECT uuid FROM study").fetchone()
-            stored = StoredStudy(identity, StudyConfig.model_validate(rows["configs"][-1]["config"]))
+            last = rows.pop("configs")[-1]
+            stored = StoredStudy(
+                identity, StudyConfig.model_validate(last["config"]), last["meaning"], last["versions"]
+            )
             for table, of_table in rows.items():
                 for row in of_table:
                     stored.take_in(table, row)
@@ -146,36 +78,56 @@ def read_study(folder: str | Path) -> StoredStudy:
 
 
 class Store:
-    """The one writer. Each method returns once its row is on disk."""
+    """Each method returns once its row is on disk.
 
-    def __init__(self, folder: Path, config: StudyConfig | None, meaning: dict[str, Any]) -> None:
+    One process holds the folder, and it alone proposes. A guest may add requests, verdicts and notes meanwhile.
+    """
+
+    def __init__(
+        self, folder: Path, config: StudyConfig | None, meaning: dict[str, Any], is_guest: bool = False
+    ) -> None:
         """`config` and `meaning` start a study if the folder has none."""
-        self._path = folder / STORE_FILE
+        self._path, self.is_guest = folder / STORE_FILE, is_guest
         if config is None:
             read_study(folder)
-        self._lock = lock(folder / ".store.lock")
-        self._one_thread = threading.Lock()
-        try:
+        self._one_thread, self._is_open = threading.RLock(), True
+        with ExitStack() as held:
+            if not is_guest:
+                held.enter_context(lock(folder / STORE_LOCK))
             if config is not None and not self._path.exists():
                 write_durably(self._path, _new_store(_config_row(config, meaning)))
-            self.content, self._folder = read_study(folder), HeldFolder(folder)
-            self._place = self._folder.path
+            self._content, self._folder = read_study(folder), HeldFolder(folder)
+            self._place, self._seen = self._folder.path, -1
             self._database = _connect(self._path)
-        except BaseException:
-            self._lock.close()
-            raise
+            self._held = held.pop_all()
 
     def close(self) -> None:
-        self._database.close()
-        self._lock.close()
+        with self._one_thread:
+            self._is_open = False
+            self._database.close()
+            self._held.close()
+
+    @property
+    def folder(self) -> Path:
+        """Wherever it has been moved."""
+        return self._folder.path
+
+    @property
+    def content(self) -> StoredStudy:
+        """Always the same object, with what other processes have added by now."""
+        with self._one_thread, _explained(self._path):
+            if self._is_open and (version := self._database.execute("PRAGMA data_version").fetchone()[0]) != self._seen:
+                vars(self._content).update(vars(read_study(self.folder)))
+                self._seen = version
+        return self._content
 
     def add_config(self, config: StudyConfig, meaning: dict[str, Any]) -> None:
         row = _config_row(config, meaning)
         if (config, meaning, row["versions"]) != (self.content.config, self.content.meaning, self.content.versions):
             self._add(("configs", row))
 
-    def add_requests(self, parameters: Parameters, count: int) -> None:
-        self._add(*[("requests", {"parameters": parameters})] * count)
+    def add_requests(self, requests: Iterable[Request]) -> None:
+        self._add(*(("requests", request._asdict()) for request in requests))
 
     def add_proposal(self, trial: Trial, retry_of: int | None = None, outcome: Outcome | None = None) -> None:
         """With `outcome`, the trial is stored as done, so a crash cannot leave it open."""
@@ -183,7 +135,11 @@ class Store:
         row = {"id": trial.id, "parameters": trial.parameters, "origin": trial.origin, "prediction": prediction}
         result = [("results", _result_row(trial.id, outcome, "", False, {}))] if outcome else []
         source = [("sources", {"trial": trial.id, "source": trial.source})] if trial.source else []
-        self._add(("proposals", row | {"seed": trial.seed, "retry_of": retry_of}), *result, *source)
+        self._add(
+            ("proposals", row | {"seed": trial.seed, "retry_of": retry_of, "condition": trial.condition}),
+            *result,
+            *source,
+        )
 
     def add_source(self, trial_id: int, source: str) -> None:
         self._add(("sources", {"trial": trial_id, "source": source}))
@@ -199,14 +155,20 @@ class Store:
             if (place := self._folder.path) != self._place:  # SQLite writes to no file that has moved
                 self._database.close()
                 self._place, self._path = place, place / STORE_FILE
-                self._database = _connect(self._path)
+                self._database, self._seen = _connect(self._path), -1
             with _explained(self._path), self._database:
-                if self._database.execute("PRAGMA user_version").fetchone()[0] < STORE_FORMAT:
-                    self._database.executescript(_TO_FORMAT_2)
+                self._database.execute("BEGIN IMMEDIATE")
+                _migrate(self._database)
                 for table, row in rows:
                     _insert(self._database, table, row)
             for table, row in rows:
-                self.content.take_in(table, row)
+                self._content.take_in(table, row)
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    for version in range(database.execute("PRAGMA user_version").fetchone()[0] + 1, STORE_FORMAT + 1):
+        for statement in (*_MIGRATIONS[version], f"PRAGMA user_version = {version}"):
+            database.execute(statement)
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -231,8 +193,9 @@ def _explained(path: Path) -> Iterator[None]:
 
 def _new_store(config_row: Row) -> bytes:
     with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript(_SCHEMA + _TO_FORMAT_2)
+        database.executescript(_SCHEMA)
         with database:
+            _migrate(database)
             _insert(database, "study", {"uuid": str(uuid.uuid4())})
             _insert(database, "configs", config_row)
         return database.serialize()

@@ -2,22 +2,27 @@
 
 import copy
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from bo_tuner.config import MAX_NOTE_CHARACTERS, StudyConfig
-from bo_tuner.core import Fall, InputError, Outcome, Trial
-from bo_tuner.core.trial import CORRECTED
+from bo_tuner.core import InputError, Outcome, Parameters, Trace, Trial, suggest
+from bo_tuner.core.trial import CORRECTED, PUT_OFF
 from bo_tuner.protocol.outbox import Outbox
 from bo_tuner.protocol.wire import Result
 from bo_tuner.study.comparability import changes, meaning_of, stored_meaning
-from bo_tuner.study.history import best_trial
+from bo_tuner.study.history import best_trial, requirement_in_the_way, why_no_best
 from bo_tuner.study.preflight import load_study
 from bo_tuner.study.proposer import Proposer
-from bo_tuner.study.store import Store, StoredStudy
-from bo_tuner.system.files import InUseError
+from bo_tuner.study.store import RUN_LOCK, STORE_LOCK, Store
+from bo_tuner.study.stored_study import Request, StoredStudy
+from bo_tuner.study.told import countable, told_outcome
+from bo_tuner.study.traces import keep_trace, read_trace
+from bo_tuner.system.files import InUseError, is_locked
+
+TRIALS_BEFORE_OBSTACLE = 5  # until then, a requirement that no trial has kept is no news
 
 
 class Study(AbstractContextManager["Study"]):
@@ -41,6 +46,15 @@ class Study(AbstractContextManager["Study"]):
         except BaseException:
             study.close()
             raise
+        return study
+
+    @classmethod
+    def join(cls, folder: str | Path) -> Self:
+        """To correct, note, try or confirm, whether or not another process runs the study. It cannot `ask`."""
+        study = cls(Path(folder), Store(Path(folder), None, {}, is_guest=True))
+        with ExitStack() as on_error:
+            on_error.enter_context(study)._collect_outbox()
+            on_error.pop_all()
         return study
 
     def close(self) -> None:
@@ -72,39 +86,68 @@ class Study(AbstractContextManager["Study"]):
 
     @property
     def finished(self) -> bool:
-        """Whether the budget of trials is spent, and no confirmation is owed. `ask` goes on regardless."""
+        """Whether the budget of trials is spent, and nothing that you asked for is owed. `ask` goes on regardless."""
         return self.stored.remaining == 0
 
     @property
     def advice(self) -> str:
         """What the strategy said with its last proposal, such as that further trials are unlikely to pay."""
-        return self._proposer.advice
+        stored = self.stored
+        obstacle = requirement_in_the_way(stored.config, stored.trials) if stored.done >= TRIALS_BEFORE_OBSTACLE else ""
+        return f"So far {obstacle}." if obstacle else self._proposer.advice
 
     def prepare(self) -> None:
         """Simulate and train whatever the strategy needs. The first `ask` does this otherwise."""
         self._proposer.strategy()
 
     def ask(self) -> Trial:
-        """The trial that is still open, else a new one."""
+        """The trial that is still open, else a new one. One that you asked for comes first."""
+        waiting = [trial.id for trial in self.stored.trials if trial.state == "open"]
+        if len(waiting) == 1 and waiting == self.stored.superseded:  # of several, some may be running
+            self.void(waiting[0], PUT_OFF)
         return self.ask_batch(1)[0]
 
     def ask_batch(self, count: int) -> list[Trial]:
         """`count` open trials, for several robots at once: those still open, then new ones."""
         if count < 1:
             raise InputError(f"a batch has at least one trial, not {count}")
+        if self._store.is_guest:
+            raise InputError(f"{self.folder}: a study that was joined proposes nothing. Open it")
         while len(batch := [trial for trial in self.stored.trials if trial.state == "open"]) < count:
             self._store.add_proposal(*self._proposer.next_trial())
         return [copy.deepcopy(trial) for trial in batch[:count]]
 
     def tell(
-        self, trial_id: int, cost: float | None = None, fell: bool = False, features: Mapping[str, float] | None = None
+        self,
+        trial_id: int,
+        cost: float | None = None,
+        fell: bool = False,
+        features: Mapping[str, float] | None = None,
+        *,
+        trace: Trace | None = None,
     ) -> Trial:
-        """Close an open trial. A lower cost is better, and a fall needs none. `features` become its metrics."""
-        self._open_trial(trial_id)
-        return self._store_outcome(trial_id, _countable(cost, fell, features or {}))
+        """Close an open trial. A lower cost is better, and a fall needs none. `features` become its metrics.
+
+        A `trace` is measured as a live trial is, and kept. Without a cost, `trial.cost` gives it.
+        """
+        trial = self.trial(trial_id)
+        if trial.state != "open":
+            raise InputError(f"trial {trial_id} is already {trial.state}; `correct` changes its verdict")
+        outcome = told_outcome(self.config.under(trial.condition), cost, fell, features or {}, trace)
+        keep_trace(self._store.folder, trial.id, trace)
+        return self._store_outcome(trial_id, outcome)
+
+    def trace(self, trial_id: int) -> Trace:
+        """The signals that a trial was measured by: as they were told, from its bag, or simulated again."""
+        return read_trace(self._store.folder, trial_id)
 
     def void(self, trial_id: int, reason: str = "", *, retry: bool = True) -> Trial:
-        """A fault of the rig: nothing is learnt, and with `retry` the parameters come again under a new id."""
+        """A fault of the rig: nothing is learnt, and with `retry` the parameters come again under a new id.
+
+        Without `retry`, as when a controller refuses them, later proposals keep away from them.
+        """
+        if self._store.is_guest and self.trial(trial_id).state == "open" and is_running(self.folder):
+            raise InputError(f"trial {trial_id} is waiting or under way. The operator can skip or discard it")
         if self.trial(trial_id).state != "void":
             self._store.add_result(trial_id, None, str(reason), retry, {})
         return self.trial(trial_id)
@@ -116,7 +159,9 @@ class Study(AbstractContextManager["Study"]):
             raise InputError(f"trial {trial_id} has not run yet")
         if cost is None and trial.fell == fell:
             cost = trial.cost
-        return self._store_outcome(trial_id, replace(_countable(cost, fell, trial.metrics), reason=CORRECTED))
+        return self._store_outcome(
+            trial_id, replace(countable(Outcome.checked(cost, fell, trial.metrics), cost), reason=CORRECTED)
+        )
 
     def note(self, trial_id: int, text: str) -> None:
         """Keep a remark with a trial, in place of any earlier one."""
@@ -125,34 +170,59 @@ class Study(AbstractContextManager["Study"]):
             raise InputError(f"a note has at most {MAX_NOTE_CHARACTERS:,} characters, not {len(text):,}")
         self._store.add_note(trial_id, text)
 
-    def add(self, parameters: Mapping[str, Any], outcome: Outcome, source: str = "") -> Trial:
+    def add(
+        self, parameters: Mapping[str, Any], outcome: Outcome, source: str = "", condition: str | None = None
+    ) -> Trial:
         """Learn from a trial that ran elsewhere, which `source` names. It does not count toward `trials`."""
-        space = self.config.space
-        differing = [name for name, value in space.fixed.items() if parameters.get(name, value) != value]
-        if differing:
-            name = differing[0]
-            raise InputError(f"{name} is fixed at {space.fixed[name]!r} here, and was {parameters[name]!r} there")
-        trial = Trial(len(self.stored.trials) + 1, space.typed(parameters), origin="carried", source=source)
+        trial_id, values = len(self.stored.trials) + 1, self._typed(parameters)
+        trial = Trial(trial_id, values, origin="carried", source=source, condition=self._known_condition(condition))
         self._store.add_proposal(trial, None, outcome)
         return self.trial(trial.id)
 
     def revise(self, trial_id: int, outcome: Outcome, source: str) -> None:
         """Bring a carried trial up to date with its source."""
         trial = self.trial(trial_id)
-        if (trial.state, trial.cost, trial.fell) != ("done", outcome.cost, outcome.fell):
+        if (trial.state, trial.cost, trial.fell, trial.metrics) != (
+            "done",
+            outcome.cost,
+            outcome.fell,
+            outcome.metrics,
+        ):
             self._store_outcome(trial_id, outcome)
         if trial.source != source:
             self._store.add_source(trial_id, source)
 
+    def try_next(self, values: Mapping[str, Any], condition: str | None = None) -> Parameters:
+        """Make these the next trial, and return all its parameters. The others are the best's, or the baseline's.
+
+        It counts toward `trials`, and runs even if those are spent. Left out, its condition is the last trial's.
+        """
+        config, space = self.config, self.config.space
+        for name in values:
+            if name not in config.parameters:
+                raise InputError(f"there is no parameter '{name}'. {suggest(str(name), config.parameters)}")
+        best = best_trial(config, self.stored.trials, provisional=True) if set(space.names) - set(values) else None
+        others = best[0].parameters if best else config.baseline or {}
+        if lacking := [name for name in space.names if name not in values and name not in others]:
+            raise InputError(f"give {', '.join(lacking)} too: there is no best trial or baseline to take them from")
+        parameters = self._typed({**others, **values})
+        if objection := space.objection(parameters):
+            raise InputError(": ".join(objection))
+        self._store.add_requests([Request(parameters, "try", self._known_condition(condition))])
+        return parameters
+
     def confirm(self, count: int) -> Trial:
-        """Run the best parameters `count` more times before anything else, on top of `trials`."""
-        best = self.best()
+        """Run the best parameters `count` more times under each condition, before anything else, on top of `trials`."""
+        best, stored = self.best(), self.stored
         if best is None:
-            raise InputError(f"{self.folder}: no trial has succeeded, so there is nothing to confirm")
-        self._store.add_requests(best.parameters, count - self.stored.confirming)
-        for trial in self.stored.trials:
-            if trial.state == "open" and trial.origin != "confirm":
-                self.void(trial.id, "put off for a confirmation")
+            raise InputError(
+                f"{self.folder}: {why_no_best(self.config, stored.trials)}, so there is nothing to confirm"
+            )
+        waiting = [each.condition for each in stored.outstanding("confirm")]
+        conditions = sorted(self.config.conditions or [None], key=lambda name: name != stored.present_condition)
+        self._store.add_requests(
+            Request(best.parameters, "confirm", name) for name in conditions for _ in range(count - waiting.count(name))
+        )
         return best
 
     def record(self, result: Result) -> bool:
@@ -166,7 +236,9 @@ class Study(AbstractContextManager["Study"]):
         outcome, reason = result.outcome, result.reason
         if outcome:
             try:
-                checked = _countable(outcome.cost, outcome.fell, outcome.metrics, outcome.fall)
+                checked = countable(
+                    Outcome.checked(outcome.cost, outcome.fell, outcome.metrics, outcome.fall), outcome.cost
+                )
                 outcome = replace(checked, reason=outcome.reason)
             except InputError as error:
                 outcome, reason = None, str(error)
@@ -175,20 +247,24 @@ class Study(AbstractContextManager["Study"]):
 
     def trial(self, trial_id: int) -> Trial:
         """By its id, which counts from 1."""
-        trials = self.stored.trials
-        if trial_id not in range(1, len(trials) + 1):
-            raise InputError(f"{self.folder}: there is no trial {trial_id!r}; the study has {len(trials)}")
-        return copy.deepcopy(trials[int(trial_id) - 1])
+        return copy.deepcopy(self.stored.trial(trial_id, self.folder))
 
     def best(self) -> Trial | None:
-        """The recommended trial, which never is a fall."""
+        """The recommended trial: no fall, every requirement kept, and its parameters ran under each condition."""
         best = best_trial(self.config, self.stored.trials)
         return copy.deepcopy(best[0]) if best else None
 
-    def _open_trial(self, trial_id: int) -> None:
-        state = self.trial(trial_id).state
-        if state != "open":
-            raise InputError(f"trial {trial_id} is already {state}; `correct` changes its verdict")
+    def _typed(self, parameters: Mapping[str, Any]) -> Parameters:
+        space = self.config.space
+        for name, value in space.fixed.items():
+            if parameters.get(name, value) != value:
+                raise InputError(f"{name} is fixed at {value!r} here, and cannot be {parameters[name]!r}")
+        return space.typed(parameters)
+
+    def _known_condition(self, name: str | None) -> str | None:
+        if name is not None and name not in self.config.conditions:
+            raise InputError(f"there is no condition '{name}'. {suggest(str(name), self.config.conditions)}")
+        return name or self.stored.present_condition
 
     def _store_outcome(self, trial_id: int, outcome: Outcome) -> Trial:
         self._store.add_result(int(trial_id), outcome, "", False, {})
@@ -217,8 +293,6 @@ class Study(AbstractContextManager["Study"]):
         self._store.add_config(config, meaning)
 
 
-def _countable(cost: Any, fell: Any, metrics: Mapping[str, Any], fall: Fall | None = None) -> Outcome:
-    outcome = Outcome.checked(cost, fell, metrics, fall)
-    if outcome.cost is None and not outcome.fell:
-        raise InputError(f"a trial that did not fall needs a finite cost, not {cost!r}")
-    return outcome
+def is_running(folder: Path) -> bool:
+    """Whether a command or a program has the study open."""
+    return any(is_locked(folder / name) for name in (RUN_LOCK, STORE_LOCK))

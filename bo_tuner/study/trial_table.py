@@ -6,19 +6,28 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from bo_tuner.config import TrialSection
 from bo_tuner.core import Trial
 
+TABLE_METRICS = 8
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def format_trials(trials: Sequence[Trial], form: str) -> str:
+def format_trials(trials: Sequence[Trial], form: str, rules: TrialSection) -> str:
     if form == "json":
         return json.dumps([trial.as_dict() for trial in trials], indent=2)
-    return _as_csv(trials) if form == "csv" else _as_table(trials)
+    own_metrics = list(dict.fromkeys([*rules.require, *rules.metrics]))[:TABLE_METRICS]
+    return _as_csv(trials, bool(rules.require)) if form == "csv" else _as_table(trials, own_metrics)
 
 
 def verdict(trial: Trial) -> str:
-    return trial.state if trial.state != "done" else "fell" if trial.fell else "ok"
+    return trial.state if trial.state != "done" else "fell" if trial.fell else "unmet" if trial.unmet else "ok"
+
+
+def cause(trial: Trial) -> str:
+    """Why it fell or is void, and which requirements it broke."""
+    broken = (f"{name} is {short(trial.metrics.get(name, 'not measured'))}" for name in trial.unmet)
+    return "; ".join(filter(None, [trial.reason, *broken]))
 
 
 def short(value: Any) -> str:
@@ -30,9 +39,9 @@ def short(value: Any) -> str:
 def trial_line(trial: Trial, tuned: Sequence[str]) -> str:
     values = " ".join(f"{name}={short(trial.parameters[name])}" for name in tuned) if len(tuned) <= 9 else ""
     cost = "" if trial.cost is None else f"cost {short(trial.cost)}"
-    reason = f"({short(trial.reason)})" if trial.reason else ""
+    reason, under = f"({short(cause(trial))})" * bool(cause(trial)), short(trial.condition)
     return "  ".join(
-        part for part in (f"trial {trial.id:>3}", f"{verdict(trial):<4}", f"{cost:<12}", values, reason) if part
+        part for part in (f"trial {trial.id:>3}", f"{verdict(trial):<4}", f"{cost:<12}", under, values, reason) if part
     )
 
 
@@ -40,19 +49,23 @@ def _names(mappings: Sequence[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(name for mapping in mappings for name in mapping))
 
 
-def _as_table(trials: Sequence[Trial]) -> str:
+def _as_table(trials: Sequence[Trial], metrics: Sequence[str]) -> str:
     names = _names([trial.parameters for trial in trials])
-    rows = [["id", "result", "cost", *names, "remarks"]]
+    conditions = ["condition"] * any(trial.condition for trial in trials)
+    rows = [["id", "result", *conditions, "cost", *metrics, *names, "remarks"]]
     for trial in trials:
-        carried = trial.source and f"was trial {trial.source.rpartition('#')[2]}"
-        remarks = "; ".join(text for text in (carried, trial.reason, trial.note) if text)
-        rows.append([*map(short, (trial.id, verdict(trial), trial.cost, *map(trial.parameters.get, names), remarks))])
+        _, has_id, source_id = trial.source.rpartition("#")
+        carried = f"was trial {source_id}" if has_id else "carried" * bool(trial.source)
+        remarks = "; ".join(text for text in (carried, cause(trial), trial.note) if text)
+        results = (*[trial.condition] * len(conditions), trial.cost, *map(trial.metrics.get, metrics))
+        rows.append([*map(short, (trial.id, verdict(trial), *results, *map(trial.parameters.get, names), remarks))])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _as_csv(trials: Sequence[Trial]) -> str:
+def _as_csv(trials: Sequence[Trial], has_requirements: bool) -> str:
     first, last = ["id", "state", "cost", "fell"], ["origin", "reason", "note"]
+    last += ["condition"] * any(trial.condition for trial in trials) + ["unmet"] * has_requirements
     parameters, metrics = _names([t.parameters for t in trials]), _names([t.metrics for t in trials])
     header = first + [f"parameters.{name}" if name in first + last else name for name in parameters]
     header += [f"metrics.{name}" if name in header + last else name for name in metrics] + last

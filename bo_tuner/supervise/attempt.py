@@ -3,18 +3,20 @@
 import functools
 import math
 import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from bo_tuner.config import Step, StudyConfig, assign, assignments, users_nodes
-from bo_tuner.core import SECOND, Fall, InputError, Outcome, RigError, Termination, Trace, Trial
+from bo_tuner.config import NodeValues, Step, StudyConfig, assignments, users_nodes
+from bo_tuner.core import SECOND, Fall, Outcome, Parameters, RigError, Termination, Trace, Trial
 from bo_tuner.measure.ambiguity import Ambiguity
-from bo_tuner.measure.monitor import missed_goal
+from bo_tuner.measure.monitor import Twist, missed_goal
 from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.measure.scorer import CostError, Scorer
 from bo_tuner.supervise.journal import Journal
-from bo_tuner.supervise.orders import Orders, OwnNodes, goal_id
-from bo_tuner.supervise.requests import Requests, same
+from bo_tuner.supervise.orders import Orders, OwnNodes, RefusedError, goal_id
+from bo_tuner.supervise.requests import Requests, same, typed_values
+from bo_tuner.supervise.set_steps import with_sets_resolved
 from bo_tuner.supervise.signals import GAP_SHARE, Signals, outside
 from bo_tuner.supervise.start import Start, Target
 from bo_tuner.supervise.tasks import Task, advance, pause
@@ -40,6 +42,11 @@ class TrialContext:
     scorer: Scorer
     journal: Journal
     show_trace: Callable[[int, Trace], None]
+    scorers: Mapping[str | None, Scorer] = field(default_factory=dict)  # by condition, each with its own study
+
+    def under(self, condition: str | None) -> "TrialContext":
+        scorer = self.scorers.get(condition)
+        return replace(self, config=scorer.config, scorer=scorer) if scorer else self
 
 
 class Attempt:
@@ -52,12 +59,14 @@ class Attempt:
         self._merged = 0
         self._limits = signal_limits(self._rules) if context.config.backend.is_real else {}
         self._unseen: set[str] = set()  # limited signals that had no value at the start
+        self._originals: NodeValues = {}
         self._timing: dict[str, float] = {}
         self._start = Start(context.requests, context.signals)
         self._target: Target | None = None
         self._goal: Task[None] | None = None
         self.orders: Orders | None = None
         self.moving = False  # whether on_start has begun
+        self.was_refused = False  # whether a node would not take these very parameters
         self.fall: Fall | None = None
         self.first_stamp = 0
         self.seconds = 0.0
@@ -74,7 +83,7 @@ class Attempt:
         for _ in self._reset(orders):
             self._check_rig()
             yield
-        signals.watch(self._limits)
+        signals.watch(self._limits, self._rules.settle)
         starting = self._apply_and_start(orders)
         while not signals.breach:
             signals.check_watch()
@@ -134,7 +143,7 @@ class Attempt:
             measured = context.scorer.measure(trace, end=self.seconds, fall=self.fall)
             if not self.fall and not context.config.backend.lock_step:
                 rescore = functools.partial(context.scorer.measure, end=self.seconds)
-                self._find_ambiguity().refute(trace, self.seconds, measured, rescore)
+                self._find_ambiguity().refute(trace, self.seconds, measured, rescore, context.config.objective)
         except CostError as error:
             raise RigError(str(error)) from None
         return replace(measured, metrics=measured.metrics | self._timing)
@@ -150,16 +159,16 @@ class Attempt:
 
     def _prepare(self) -> Task[Orders]:
         """Nothing is changed until the originals are on disk and the guard holds them."""
-        context, rules, token = self._context, self._rules, uuid.uuid4().hex
-        originals, applied = {}, {}
+        context, token = self._context, uuid.uuid4().hex
+        rules = self._rules = yield from with_sets_resolved(
+            context.requests, self._rules, self._patience(self._rules.timeout)
+        )
+        originals, applied = self._originals, {}
         for node, places in assignments(context.config, self._trial.parameters, context.namespace).items():
             names = list(dict.fromkeys(place.name for place in places))
             yield from context.requests.time_round_trips(node, names, self._patience(rules.timeout))
             originals[node] = yield from context.requests.read(node, names, self._patience(rules.timeout))
-            try:
-                applied[node] = assign(node, originals[node], places)
-            except InputError as error:
-                raise RigError(str(error)) from None
+            applied[node] = typed_values(node, originals[node], places)
         lists = {key: getattr(rules, key) for key in MOVING_LISTS} | {"owed": self._owed_steps}
         labelled = [(f"{key} {index}", step) for key, steps in lists.items() for index, step in enumerate(steps)]
         nodes = users_nodes(context.config, context.namespace)
@@ -185,7 +194,7 @@ class Attempt:
 
     def _reset(self, orders: Orders) -> Task[None]:
         context, signals = self._context, self._context.signals
-        yield from context.own_nodes.reset(self._trial.seed)
+        yield from context.own_nodes.reset(self._trial)
         owed, self._owed_steps[:] = list(self._owed_steps), []
         yield from self.run_steps("owed", owed, orders.token)
         yield from self.run_steps("on_reset", self._rules.on_reset, orders.token)
@@ -201,7 +210,7 @@ class Attempt:
         context, rules = self._context, self._rules
         self.orders = orders
         for node, values in orders.applied.items():
-            yield from context.requests.write(node, values, self._patience(rules.timeout))
+            yield from self._write(node, values)
             yield from context.requests.verify(node, values, self._patience(rules.timeout))
         self.orders = orders = orders.model_copy(update={"unsure": []})
         context.journal.write(orders)
@@ -213,6 +222,17 @@ class Attempt:
         if not rules.after_set and not rules.on_fall:
             context.own_nodes.amend(orders.model_copy(update={"in_flight": False}))
             context.journal.note_landed(orders)
+
+    def _write(self, node: str, values: Parameters) -> Task[None]:
+        requests, patience = self._context.requests, self._patience(self._rules.timeout)
+        try:
+            yield from requests.write(node, values, patience)
+        except RefusedError:
+            # A node that will not take its own values either refuses everything, which is a fault of the rig.
+            with suppress(RefusedError):
+                yield from requests.write(node, self._originals[node], patience)
+                self.was_refused = not same(values, self._originals[node])
+            raise
 
     def _stopwatch(self) -> Callable[[], float]:
         """The trial's clock for a wait, safe from a reset that steps it back and from a paused simulator."""
@@ -234,7 +254,7 @@ class Attempt:
     def _measure(self, orders: Orders) -> Task[None]:
         context, signals = self._context, self._context.signals
         monitor = context.scorer.monitor(signals.names)
-        self.first_stamp = self._set_off(monitor.target_speed)
+        self.first_stamp = self._set_off(monitor.target)
         signals.begin(self.first_stamp, self._start.began)
         self._goal = self._follow_goal(orders)
         watch_parameters = self._watch_parameters(orders)
@@ -258,18 +278,18 @@ class Attempt:
             if self._goal and not advance(self._goal):
                 return
             advance(watch_parameters)
-            self.target_speed = monitor.target_speed
+            self.target_speed = monitor.target.speed
             context.own_nodes.drive(self.target_speed)
             if self._target:
-                self._target.send(self.target_speed)
+                self._target.send(monitor.target)
             yield
 
-    def _set_off(self, speed: float) -> int:
+    def _set_off(self, twist: Twist) -> int:
         """Returns second 0. A robot that follows our target sets off when that is first sent."""
         signals, rules = self._context.signals, self._rules
         if rules.target:
             self._target = Target(self._context.requests, signals, rules.target, GAP_SHARE * rules.silence)
-            self._target.send(speed)
+            self._target.send(twist)
             if self._target.first_sent is not None:
                 return self._target.first_sent
         # A step may have set a simulator's clock back.

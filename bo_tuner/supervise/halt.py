@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bo_tuner.config import Step
 from bo_tuner.core import RigError
+from bo_tuner.measure.monitor import Twist
 from bo_tuner.protocol.wire import STOP_PATIENCE
 from bo_tuner.supervise.orders import Orders, RefusedError
 from bo_tuner.supervise.requests import Requests
@@ -178,7 +179,7 @@ class Halt:
     def _zero(self, topic: str) -> Task[None]:
         link = self._requests.link
         yield from self._requests.exchange(
-            lambda: link.send_speed(topic, 0.0, insist=True),
+            lambda: link.send_speed(topic, Twist(), insist=True),
             topic,
             self._orders.timeout,
             absence=lambda: link.absence(Step(publish=topic)),

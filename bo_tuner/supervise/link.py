@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from bo_tuner.config import Step
+from bo_tuner.measure.monitor import Twist
 
 GoalEnd = Literal["succeeded", "aborted", "cancelled"]
 
@@ -50,10 +51,10 @@ class Link(Protocol):
         """The message type of each topic that a step has been found to reach."""
 
     def send(self, step: Step, goal_id: str, insist: bool) -> Delivery | None:
-        """A call, message or goal. With `insist`, a message is repeated for listeners that cannot acknowledge it."""
+        """Any step but a wait. With `insist`, a message is repeated for listeners that cannot acknowledge it."""
 
-    def send_speed(self, topic: str, speed: float, insist: bool) -> Delivery | None:
-        """A target speed, m/s."""
+    def send_speed(self, topic: str, target: Twist, insist: bool) -> Delivery | None:
+        """A target of the profile."""
 
     def get_parameters(self, node: str, names: Sequence[str]) -> Delivery | None:
         """The answer's value has them by name."""

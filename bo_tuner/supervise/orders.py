@@ -6,7 +6,7 @@ from typing import Protocol
 from pydantic import BaseModel
 
 from bo_tuner.config import NodeValues, Step
-from bo_tuner.core import RigError
+from bo_tuner.core import RigError, Trial
 from bo_tuner.supervise.tasks import Task
 
 ORDERS_FORMAT = 2  # 1 has no `after_set`, `types`, `in_flight` or `restoring`
@@ -52,7 +52,7 @@ class OwnNodes(Protocol):
     def amend(self, orders: Orders | None) -> None:
         """Tell the guard that its orders have become lighter or, with None, that they are done with."""
 
-    def reset(self, seed: int) -> Task[None]: ...
+    def reset(self, trial: Trial) -> Task[None]: ...
 
     def drive(self, speed: float) -> None:
         """Called again and again while a trial runs."""

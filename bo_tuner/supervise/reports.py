@@ -80,6 +80,9 @@ class Reports:
             self._request_proposal()
         return None
 
+    def is_superseded(self, trial_id: int) -> bool:
+        return self._progress is not None and trial_id in self._progress.superseded
+
     def _write(self, result: Result, must: bool) -> None:
         """A full disk keeps a trial from starting, but never from being stopped and reported."""
         try:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bo_tuner.config import Step
-from bo_tuner.core import SECOND, Parameters, RigError
+from bo_tuner.config import Place, Step, assign
+from bo_tuner.core import SECOND, InputError, Parameters, RigError
 from bo_tuner.supervise.link import Answer, Delivery, Link
 from bo_tuner.supervise.orders import RefusedError
 from bo_tuner.supervise.tasks import Task, pause
 
 READ_AGAIN = 0.5  # s; a reply to a client that the node has only just found can be dropped
+TYPED = "rcl_interfaces/srv/SetParametersAtomically"  # the `type` of a `set` whose values are as its node takes them
 READS_KEPT = 8
 TRIPS_KEPT = 100
 FEWEST_TRIPS = 10  # the quickest of fewer may be a slow one, which would hide that a start came late
@@ -78,16 +79,21 @@ class Requests:
                 raise RigError(f"{node} accepted {name} = {value!r}, but holds {held[name]!r}")
 
     def send(self, step: Step, identity: str, timeout: float, stops: bool = False) -> Task[Exchange]:
-        """A call or a message, or a goal up to its acceptance. Unless it `stops` the robot, it may move it."""
+        """A call, a message or a `set`, or a goal up to its acceptance. Unless it `stops` the robot, it may move it."""
         if step.goal and not stops:
             self.open_goals.add((step.goal, identity))
-        name = step.call or step.publish or step.goal or ""
-        return self.exchange(
-            lambda: self.link.send(step, identity, stops),
-            name,
-            step.timeout or timeout,
-            absence=lambda: self.link.absence(step),
-            moves=not stops,
+        if step.node and step.type != TYPED:
+            held = yield from self.read(step.node, list({place.name for place in step.places}), step.timeout or timeout)
+            step = step.replace(set=typed_values(step.node, held, step.places))
+        name = step.call or step.publish or step.goal or step.node or ""
+        return (
+            yield from self.exchange(
+                lambda: self.link.send(step, identity, stops),
+                name,
+                step.timeout or timeout,
+                absence=lambda: self.link.absence(step),
+                moves=not stops,
+            )
         )
 
     def run(
@@ -177,6 +183,13 @@ class Requests:
         """
         moments = (exchange.answer.sent + offset for offset in self._offsets)
         return min([exchange.answer.arrived, *(moment for moment in moments if moment >= exchange.sent)])
+
+
+def typed_values(node: str, held: Parameters, places: Mapping[Place, Any]) -> Parameters:
+    try:
+        return assign(node, held, places)
+    except InputError as error:
+        raise RigError(str(error)) from None
 
 
 def overrun(timeout: float) -> float:

@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from bo_tuner.config import TrialSection
 from bo_tuner.core import SECOND, RigError, Trace
@@ -125,9 +126,11 @@ class Signals:
                 return cause
         return ""
 
-    def watch(self, limits: Mapping[str, tuple[float, float]]) -> None:
+    def watch(self, limits: Mapping[str, tuple[float, float]], settle: float | None = None) -> None:
         """From now on, note a broken limit in `breach`, and keep the samples that `begin` may need."""
         self.end()
+        if settle is not None:  # a condition may have its own
+            self._tolerances = replace(self._tolerances, settle=settle)
         for topic in self.topics:
             standing = topic.held or topic.needed_before_start
             # A topic that flows only in trials begins anew in each, but for a value that stands.

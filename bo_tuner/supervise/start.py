@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from bo_tuner.config import Step
 from bo_tuner.core import SECOND, RigError
+from bo_tuner.measure.monitor import Twist
 from bo_tuner.supervise.link import Answer, Delivery
 from bo_tuner.supervise.orders import goal_id
 from bo_tuner.supervise.requests import Exchange, Requests
@@ -85,7 +86,7 @@ class Target:
 
     def __init__(self, requests: Requests, signals: Signals, topic: str, longest_gap: float) -> None:
         self._requests, self._signals, self._topic, self._longest_gap = requests, signals, topic, longest_gap
-        self._speed: float | None = None
+        self._twist: Twist | None = None
         self._delivery: Delivery | None = None
         self.first_sent: int | None = None  # ns, by the trial's clock
         self._sent_at, self._called_at = -math.inf, math.inf
@@ -98,7 +99,7 @@ class Target:
         """The most by which the robot got a change late, s."""
         return lateness(self._longest_wait, self._requests.round_trip, self._signals.jitter)
 
-    def send(self, speed: float) -> None:
+    def send(self, twist: Twist) -> None:
         """Call this often. Raises `RigError` once the robot may have been without a target for too long."""
         now, trip = self._requests.now(), self._requests.round_trip
         last_call, self._called_at = self._called_at, now
@@ -110,13 +111,13 @@ class Target:
             raise RigError(f"a listener on {self._topic} has not acknowledged the target for {self._longest_gap:g} s")
         # An acknowledgement covers all that was sent, so sending on and on over a slow link would never get one.
         period = TARGET_PATIENCE + 2 * trip if self._delivery else TARGET_PERIOD
-        changed = speed != self._speed
+        changed = twist != self._twist
         if changed or now >= self._sent_at + period:
             for _ in range(COPIES_OF_A_CHANGE if changed else 1):
-                self._delivery = self._requests.link.send_speed(self._topic, speed, insist=False)
+                self._delivery = self._requests.link.send_speed(self._topic, twist, insist=False)
                 if self._delivery and self.first_sent is None:
                     self.first_sent = self._signals.from_wall(self._delivery.sent)
-            self._speed, self._sent_at = speed, now
+            self._twist, self._sent_at = twist, now
             self._awaited_since = now if self._awaited_since is None else self._awaited_since
             if changed and self._changed_at is None:
                 # It may have been due since the last call. The first is due when it is sent.

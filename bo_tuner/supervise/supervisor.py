@@ -8,9 +8,11 @@ from dataclasses import replace
 
 from bo_tuner.config import Step, users_nodes
 from bo_tuner.core import Fall, Outcome, RigError, Termination, Trial
+from bo_tuner.core.trial import PUT_OFF
 from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.protocol.wire import Action, ManagerStatus, Result, State
 from bo_tuner.supervise.attempt import Attempt, TrialContext
+from bo_tuner.supervise.condition_changes import ConditionChanges
 from bo_tuner.supervise.external_costs import ExternalCosts
 from bo_tuner.supervise.orders import Orders
 from bo_tuner.supervise.reports import Reports
@@ -21,6 +23,7 @@ from bo_tuner.supervise.trial_end import TrialEnd
 from bo_tuner.system import log
 
 VOIDS_BEFORE_ASKING = 2
+REFUSALS_BEFORE_ASKING = 8
 CALLED = "called a fall by the operator"
 UNDER_WAY = ("applying", "running")
 
@@ -41,6 +44,8 @@ class Supervisor:
         self._cost: float | None = None
         self._costs = ExternalCosts(context.requests.now)
         self._voids = 0  # by the rig's fault, in a row
+        self._refusals = 0  # of parameters by a node, in a row
+        self._conditions = ConditionChanges(self._config)
         self._owed_steps: list[Step] = []
         # The last stop. It stays until the next start, to answer a step that takes effect late.
         self._stopping: Stop | None = None
@@ -64,7 +69,8 @@ class Supervisor:
         return ManagerStatus(
             self._reports.uuid,
             self._state,
-            problem or self._awaiting(),
+            self._conditions.prompt * (self._state == "awaiting the operator" and not self.is_stopping)
+            + (problem or self._awaiting()),
             self._trial.id if self._trial else None,
             self._last.trial_id if self._last else None,
             self._actions(),
@@ -218,11 +224,16 @@ class Supervisor:
             journal.clear(orders)
 
     def _conduct(self, trial: Trial) -> Task[None]:
-        order = yield from self._await_start()
+        self._held |= self._conditions.offer(trial.condition) and self._is_real
+        order = yield from self._await_start(trial)
         if order is None:
             return
         blank = Result(self._reports.uuid, trial.id, None)
+        if order == PUT_OFF:
+            self._reports.put(replace(blank, reason=PUT_OFF))
+            return
         if order == "start":
+            self._conditions.note_start()
             result = yield from self._run(trial, blank)
         elif order == "skip":
             result = replace(blank, reason="skipped by the operator", retry=False)
@@ -230,22 +241,33 @@ class Supervisor:
             result = replace(blank, outcome=Outcome(None, Termination.CALLED, reason=CALLED))
         faulty = result.outcome is None and result.retry and not result.discarded
         self._voids = self._voids + 1 if faulty else 0
+        is_refused = order == "start" and not result.retry
+        self._refusals = self._refusals + 1 if is_refused else 0
+        goes_on = is_refused and self._refusals < REFUSALS_BEFORE_ASKING
         # Parameters that fall in their confirmation have failed it, and are not run again unasked.
-        failed = result.outcome is None or (result.outcome.fell and trial.origin == "confirm")
+        failed = (result.outcome is None and not goes_on) or (
+            result.outcome is not None and result.outcome.fell and trial.origin == "confirm"
+        )
         self._held |= failed and self._is_real
         self._last = result
         self._reports.put(result)
         unattended = not self._is_real and self._config.resets_itself and not self._held
         if self._voids >= VOIDS_BEFORE_ASKING and unattended and not self._interrupted:
             raise RigError(f"the same parameters were void {self._voids} times: {result.reason}")
+        if self._refusals >= REFUSALS_BEFORE_ASKING and unattended:
+            raise RigError(
+                f"{self._refusals} proposals in a row were refused: {result.reason}. Add it to `constraints`"
+            )
 
-    def _await_start(self) -> Task[Action | None]:
+    def _await_start(self, trial: Trial) -> Task[str | None]:
         while not self._interrupted:
             order, self._order = self._order, None
             if order == "start" and self.is_stopping:
                 order, self._held = None, True
             if order:
                 return order
+            if self._reports.is_superseded(trial.id):
+                return PUT_OFF
             by_itself = self._config.resets_itself and not self._held
             self._state = "awaiting a proposal" if by_itself else "awaiting the operator"
             self._problem = self._unready()
@@ -258,7 +280,10 @@ class Supervisor:
         return None
 
     def _unready(self) -> str:
-        signals, rules = self._context.signals, self._config.trial
+        signals, rules = (
+            self._context.signals,
+            self._context.under(self._trial.condition if self._trial else None).config.trial,
+        )
         cause = self._context.own_nodes.unready() or signals.unready()
         unmet = outside(dict.fromkeys(rules.start_when, math.nan) | signals.latest(), rules.start_when)
         # Steps may be about to stand the robot up. Then it is checked after them.
@@ -270,7 +295,8 @@ class Supervisor:
         self._enter("applying")
         self._cost, self._stopping = None, None
         self._context.requests.begin_trial()
-        attempt = self._attempt = Attempt(self._context, trial, self._owed_steps)
+        context = self._context.under(trial.condition)
+        attempt = self._attempt = Attempt(context, trial, self._owed_steps)
         # If this process dies, this is what the store will be told.
         self._reports.hold(replace(blank, reason="the trial manager ended during the trial"))
         fault = yield from self._until_it_ends(attempt, trial.id)
@@ -278,7 +304,7 @@ class Supervisor:
         self._enter("stopping")
         stopping = self._stopping = self._new_stopping(attempt.orders, may_be_at_rest=not attempt.was_set_going)
         ending = self._ending = TrialEnd(
-            self._context, attempt, stopping, replace(blank, reason=fault), self._reports.hold
+            context, attempt, stopping, replace(blank, reason=fault, retry=not attempt.was_refused), self._reports.hold
         )
         ending.was_stopped = self._order is not None
         yield from ending.run(lambda: self._interrupted)
@@ -286,7 +312,7 @@ class Supervisor:
         self._costs.note_at_rest()
         self._held |= ending.on_fall_failed
         if ending.owes_on_fall:
-            self._owed_steps = list(self._config.trial.on_fall)
+            self._owed_steps = list(context.config.trial.on_fall)
 
         if self._config.trial.chosen_cost == "external" and result.outcome:
             result = yield from self._await_cost(result, result.outcome)

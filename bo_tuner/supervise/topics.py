@@ -127,17 +127,17 @@ def _least(pairs: Iterable[tuple[int, int]], now: int) -> int:
 
 def measured_topics(config: StudyConfig) -> dict[Topic, dict[str, Reader]]:
     """Each with its signals' readers, apart from a shipped robot's joint states."""
-    rules, topics = config.trial, {}
+    rules, commanded, topics = config.trial, config.commanded, {}
     for name, readers in readers_by_topic(rules).items():
         by_joints: dict[tuple[str, ...], dict[str, Reader]] = {}
         for signal, reader in readers.items():
             joints = NAMED_INDEX.findall(rules.signals[signal].field) if signal in rules.signals else ()
             by_joints.setdefault(tuple(joints), {})[signal] = reader
         flows = {rules.signals[signal].flows if signal in rules.signals else "always" for signal in readers}
-        held = name in rules.commanded or "on_change" in flows or list(readers) == [_reference(rules)]
+        held = name in commanded or "on_change" in flows or list(readers) == [_reference(rules)]
         needed = not held and "in_trials" not in flows
         for group in by_joints.values():
-            topics[Topic(name, list(group), needed, held, name in rules.commanded)] = group
+            topics[Topic(name, list(group), needed, held, name in commanded)] = group
     return topics
 
 

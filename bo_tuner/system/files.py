@@ -67,6 +67,14 @@ def write_durably(path: Path, content: bytes) -> None:
         os.close(folder)
 
 
+def is_locked(path: Path) -> bool:
+    try:
+        lock(path).close()
+    except InUseError:
+        return True
+    return False
+
+
 def lock(path: Path, patience: float = 0.0) -> IO[str]:
     """Hold `path` until the returned file is closed or this process ends, however it ends."""
     with _writing_in(path.parent):

@@ -126,7 +126,7 @@ def test_the_warp_inverts_and_ignores_unit_and_offset(bend, unit, offset):
 def test_every_fall_ranks_behind_every_walk(trials):
     costs = np.array([np.nan if kind == "no cost" else round(cost, 3) for cost, kind in trials])
     fell = np.array([kind != "walk" for _, kind in trials])
-    numbers = Ranking(costs, fell).penalised
+    numbers = Ranking(costs, fell, np.zeros_like(fell)).penalised
     np.testing.assert_array_equal(numbers[~fell], costs[~fell])
     assert np.isfinite(numbers).all()
     assert numbers[fell].min(initial=np.inf) > numbers[~fell].max(initial=-np.inf)

@@ -25,7 +25,7 @@ def live_outcome(config, parameters, seed):
             monitor.feed(chunks[-1], time[-1])
             if monitor.ended:
                 break
-        plant.step(controller.tick(*states[-1], monitor.target_speed))
+        plant.step(controller.tick(*states[-1], monitor.target.speed))
         if tick % TICKS_PER_TARGET == 0:
             states.clear()
     plant.close()

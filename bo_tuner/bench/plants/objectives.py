@@ -1,4 +1,4 @@
-"""The small plants as their owners would tune them: from gains that work, under a requirement or in three conditions."""
+"""The small plants as owners would tune them: from gains that work, under a requirement or in three conditions."""
 
 import functools
 import itertools

@@ -31,7 +31,7 @@ class ConditionPlan:
         self._count, self._present = context.objective.condition_count, present_condition(context.trials)
 
     def completion(self, leaders: Array) -> tuple[Array, int] | None:
-        """Near the budget's end: the first of these points that can still run under every condition, and under which."""
+        """Near the budget's end: the first of these that can still run under every condition, and its next one."""
         context = self._context
         if self._count == 1 or context.remaining > (self._count - 1) * (1 + SPARE_ROUNDS) + 1:
             return None

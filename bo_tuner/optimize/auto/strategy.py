@@ -1,4 +1,4 @@
-"""`auto`: separate models of falling, of cost and of each requirement, and a simulator that counts for as long as it is right."""
+"""`auto`: models of falling, of cost and of each requirement, and a simulator that counts while it is right."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The columns that describe a point to the models: its coordinates, its condition, and what the simulator would say of it."""
+"""A point as the models' columns: its coordinates, its condition, and what the simulator would say of it."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class ModelInputs:
         return self(trials.points, trials.conditions)
 
     def under_each(self, points: Array) -> Array:
-        """(conditions * points, columns): all the points under the first condition, then under the second, and so on."""
+        """(conditions * points, columns): the points under the first condition, then under the second, and so on."""
         rows, count = self(points), self.objective.condition_count
         if self.has_conditions:
             rows = np.tile(rows, (count, 1))

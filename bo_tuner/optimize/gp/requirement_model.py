@@ -66,7 +66,7 @@ class RequirementModel:
         return found
 
     def _rows(self, points: Array, trials: History | None = None) -> list[Array]:
-        """For each requirement: under each condition, or as the trials ran, with the simulator's word in a last column."""
+        """For each requirement: under each condition, or as the trials ran. The last column is the simulator's."""
         count = len(self._inputs.objective.requirements)
         if not count:
             return []

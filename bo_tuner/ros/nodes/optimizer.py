@@ -1,8 +1,9 @@
-"""The `optimizer` node: a `Study` on topics. It alone writes the store, and always before it publishes."""
+"""The `optimizer` node: a `Study` on topics. It stores what it proposes and hears before it publishes."""
 
 import json
 import logging
 import os
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
@@ -19,6 +20,7 @@ from bo_tuner.study.study import Study
 from bo_tuner.system import log
 
 POLL = 0.02  # s
+LOOK_PERIOD = 0.1  # s
 NICENESS = 5  # a fit must give way to our control loop
 
 
@@ -28,7 +30,9 @@ class Optimizer:
     def __init__(self, process: Process, study: Study) -> None:
         self._study, self._narrator, node = study, Narrator(study), process.node
         self._thinker = ThreadPoolExecutor(max_workers=1)
-        self._asking: Future[Trial] | None = None
+        self._asking: Future[list[Trial]] | None = None
+        self._told: object = None  # what the store held at the last word of progress
+        self._look_at = 0.0
         self._proposals = node.create_publisher(DiagnosticArray, "proposal", LATCHED)
         self._progress = node.create_publisher(String, "progress", LATCHED)
         self._description = node.create_publisher(String, "study", LATCHED)
@@ -42,15 +46,20 @@ class Optimizer:
 
     def step(self) -> None:
         if self._asking and self._asking.done():
-            trial, self._asking = self._asking.result(), None
+            (trial,), self._asking = self._asking.result(), None
             self._tell_progress()
             self._proposals.publish(diagnostic_array(wire.encode_proposal(self._study.uuid, trial)))
             self._narrator.proposed()
+        elif time.monotonic() >= self._look_at:  # `try`, `correct` and `confirm` write to the store themselves
+            self._look_at, stored = time.monotonic() + LOOK_PERIOD, self._study.stored
+            if self._told != (stored.trials, stored.requests):
+                self._tell_progress()
 
     def _propose(self) -> Answer:
         if self._study.finished:
             return False, "all trials are done"
-        self._asking = self._asking or self._thinker.submit(self._study.ask)
+        # Unlike `ask`, this puts no open trial off. Only the trial manager knows whether that has begun.
+        self._asking = self._asking or self._thinker.submit(self._study.ask_batch, 1)
         return True, "the trial will be on `proposal`"
 
     def _hear_result(self, message: DiagnosticArray) -> None:
@@ -70,12 +79,14 @@ class Optimizer:
 
     def _tell_progress(self, answered: int | None = None) -> None:
         stored = self._study.stored
+        self._told = (list(stored.trials), list(stored.requests))
         progress = wire.Progress(
             stored.uuid,
             stored.remaining,
             [trial.id for trial in stored.trials if trial.state == "open"],
             answered,
             not any(trial.id == answered and trial.state != "void" for trial in stored.trials),
+            stored.superseded,
         )
         self._progress.publish(String(data=json.dumps(asdict(progress))))
 

@@ -38,15 +38,17 @@ class SensorPublisher:
 class SimulatorNode:
     """It steps only for a command that bears its last stamp."""
 
-    def __init__(self, process: Process, config: StudyConfig, plant: Plant) -> None:
-        self._process, self._plant, node = process, plant, process.node
-        plant.reset(0)
-        plant.step([0.0] * len(plant.torques))  # so that compiling is over before anyone waits for us
+    def __init__(self, process: Process, config: StudyConfig) -> None:
+        self._process, self._variants, node = process, config.variants, process.node
+        self._plant, self._section = make_plant(config), config.robot
+        self._plant.reset(0)
+        self._plant.step([0.0] * len(self._plant.torques))  # so that compiling is over before anyone waits for us
         self._sensors = SensorPublisher(process, config, node.get_namespace())
         self._format = CommandFormat(config, load_robot(config).motors, node.get_namespace())
         self._commands = Inbox(node, self._format.kind, self._format.topic, LATEST)
         self._clock = node.create_publisher(Clock, "/clock", 10)
         self._seed = node.declare_parameter("seed", 0).name
+        self._condition = node.declare_parameter("condition", "").name
         self._tick, self._sent_at = 0, 0.0
         self._reset()
         serve_trigger(node, "~/reset", self._reset)
@@ -64,8 +66,15 @@ class SimulatorNode:
                 if time.monotonic() - self._sent_at > REPEAT_AFTER:
                     self._publish()
 
+    def close(self) -> None:
+        self._plant.close()
+
     def _reset(self) -> Answer:
         """Answers with the new stamp, in ns. Time goes on to a whole second, and never back."""
+        config = self._variants.get(self._process.node.get_parameter(self._condition).value)
+        if config and config.robot != self._section:
+            self._plant.close()
+            self._plant, self._section = make_plant(config), config.robot
         self._plant.reset(self._process.node.get_parameter(self._seed).value)
         self._tick += 2 * TICKS_PER_SECOND - self._tick % TICKS_PER_SECOND
         self._publish()
@@ -80,5 +89,5 @@ class SimulatorNode:
 
 def serve(process: Process) -> None:
     config = read_study(process.study_folder()).config
-    with closing(make_plant(config)) as plant:
-        SimulatorNode(process, config, plant).serve()
+    with closing(SimulatorNode(process, config)) as simulator:
+        simulator.serve()

@@ -24,7 +24,8 @@ from bo_tuner.ros.messages import Answer, diagnostic_array, serve_named, serve_t
 from bo_tuner.ros.own_nodes import RosOwnNodes
 from bo_tuner.ros.runtime import ANY_PUBLISHER, LATCHED, LATEST, LOSSLESS, Priority, Process, ask_for_real_time
 from bo_tuner.ros.spinner import Caller, Inbox
-from bo_tuner.study.store import StoredStudy, read_study
+from bo_tuner.study.store import read_study
+from bo_tuner.study.stored_study import StoredStudy
 from bo_tuner.supervise.attempt import TrialContext
 from bo_tuner.supervise.journal import Journal
 from bo_tuner.supervise.reports import Reports
@@ -46,10 +47,12 @@ class TrialManager:
     def __init__(self, process: Process, stored: StoredStudy, outbox: Outbox) -> None:
         self._process, node = process, process.node
         namespace = node.get_namespace().rstrip("/")
-        config = self._config = stored.config.replace(trial=stored.config.backend.trial_rules(namespace))
+        config = self._config = _as_it_runs(stored.config, namespace)
+        scorers = {name: Scorer(_as_it_runs(each, namespace)) for name, each in stored.config.variants.items()}
+        steps = [step for scorer in scorers.values() for step in scorer.rules.all_steps]
         self._feeds = Feeds(node, config, namespace)
         link = RosLink(node, self._feeds.signals.clock)
-        self._own_nodes = RosOwnNodes(process, config, link, self._feeds, namespace)
+        self._own_nodes = RosOwnNodes(process, config, link, self._feeds, namespace, steps)
         scorer = Scorer(config)
         _warm_up(config)
         journal = Journal()
@@ -66,7 +69,7 @@ class TrialManager:
         )
         signals = self._feeds.signals
         context = TrialContext(
-            config, namespace, Requests(link), self._own_nodes, signals, scorer, journal, self._queue_trace
+            config, namespace, Requests(link), self._own_nodes, signals, scorer, journal, self._queue_trace, scorers
         )
         self._supervisor = Supervisor(context, self._reports)
         self._statuses = node.create_publisher(DiagnosticArray, "status", LATCHED)
@@ -154,6 +157,10 @@ class TrialManager:
         if not self._logged and (lasting or needs_operator):
             self._logged = status.awaiting
             log.info("%s%s", "Waiting: " if lasting else "", status.awaiting)
+
+
+def _as_it_runs(config: StudyConfig, namespace: str) -> StudyConfig:
+    return config.replace(trial=config.backend.trial_rules(namespace))
 
 
 def _warm_up(config: StudyConfig) -> None:

@@ -23,13 +23,15 @@ function showProposal(proposal) {
   for (const id of ["parameters", "prediction"]) byId(id).classList.toggle("stale", !proposal);
   if (!proposal || proposal.id === shownProposal) return;
   shownProposal = proposal.id;
-  setText(byId("proposal-title"), `Parameters of trial ${proposal.id}`);
+  setText(byId("proposal-title"), `Parameters of trial ${proposal.id}${proposal.condition ? `, under ${proposal.condition}` : ""}`);
   const { cost, cost_low: low, cost_high: high, fall_chance: chance } = proposal.prediction;
   const tile = (label, value, remark = "") => html("div", {}, label, html("b", {}, value), remark);
   const rough = (value) => short(+value.toPrecision(3));
   const tiles = [];
   if (cost !== undefined) tiles.push(tile("Expected cost", rough(cost), low === undefined ? "" : `90%: ${rough(low)} to ${rough(high)}`));
-  if (chance !== undefined) tiles.push(tile("Chance of a fall", `${Math.min(Math.max(Math.round(100 * chance), 1), 99)}%`));
+  const percent = (share) => `${Math.min(Math.max(Math.round(100 * share), 1), 99)}%`;
+  if (chance !== undefined) tiles.push(tile("Chance of a fall", percent(chance)));
+  for (const [metric, share] of Object.entries(proposal.unmet_chances)) tiles.push(tile("Chance of breaking", percent(share), metric));
   byId("prediction").replaceChildren(...(tiles.length ? tiles : [html("div", {}, `From ${proposal.origin}, with no prediction.`)]));
   const row = ({ name, value, place }) =>
     html("tr", {}, html("td", {}, name), html("td", { class: "number" }, html("b", {}, value)),

@@ -11,8 +11,8 @@ import numpy as np
 from bo_tuner.core import Array, Trace, Trial
 from bo_tuner.protocol.wire import ManagerStatus
 from bo_tuner.recording.sketch import Sketcher, thinned
-from bo_tuner.study.store import StoredStudy
-from bo_tuner.study.trial_table import short, verdict
+from bo_tuner.study.stored_study import StoredStudy
+from bo_tuner.study.trial_table import cause, short, verdict
 from bo_tuner.ui.panels import panels, plotted
 
 MANAGER_SILENCE = 3.0  # s
@@ -83,9 +83,12 @@ class View:
         space = self.stored.config.space
         places = np.clip(space.encode(trial.parameters), 0.0, 1.0)
         expected = asdict(trial.prediction) if trial.prediction else {}
+        unmet_chances = expected.pop("unmet_chances", {})
         return {
             "id": trial.id,
             "origin": trial.origin,
+            "condition": trial.condition,
+            "unmet_chances": unmet_chances,
             "parameters": [
                 {"name": name, "value": short(trial.parameters[name]), "place": place}
                 for name, place in zip(space.names, places.tolist(), strict=True)
@@ -95,13 +98,14 @@ class View:
 
     def _describe_study(self) -> dict[str, Any]:
         stored, names = self.stored, self.stored.config.space.names[:TABLE_PARAMETERS]
+        condition = ["Condition"] * bool(stored.config.conditions)
         rows = [
             {
                 "id": trial.id,
                 "verdict": verdict(trial),
                 "cost": short(trial.cost),
-                "values": [short(trial.parameters.get(name)) for name in names],
-                "reason": trial.reason,
+                "values": [*[trial.condition] * len(condition), *(short(trial.parameters.get(name)) for name in names)],
+                "reason": cause(trial),
                 "note": trial.note,
             }
             for trial in stored.trials[-TABLE_ROWS:]
@@ -113,7 +117,7 @@ class View:
             "costs": [
                 [trial.id, None if trial.fell else trial.cost] for trial in stored.trials if trial.state == "done"
             ],
-            "names": names,
+            "names": [*condition, *names],
             "rows": rows,
         }
 

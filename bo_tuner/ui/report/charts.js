@@ -19,7 +19,7 @@ function marks(rows, fell, more = {}) {
 
 // Over the trials that count: the lowest cost so far, and the falls so far.
 function progress(trials) {
-  const done = trials.filter(({ verdict }) => verdict === "ok" || verdict === "fell");
+  const done = trials.filter(({ verdict }) => ["ok", "unmet", "fell"].includes(verdict));
   let [lowest, falls] = [null, 0];
   return {
     ids: done.map(({ id }) => id),
@@ -37,10 +37,11 @@ function plotCosts(element, { trials, best }) {
   const data = [
     { name: "lowest so far", x: ids, y: lowest, mode: "lines", line: { color: colour("green"), shape: "hv" }, hoverinfo: "skip" },
     marks(of("ok"), false, { name: "cost" }),
+    ...(of("unmet").length ? [marks(of("unmet"), false, { name: "broke a requirement", marker: { symbol: "circle-open", size: 9, color: "#9a6400" } })] : []),
     marks(of("fell", 0.95), true, { name: "fall", yaxis: "y2" }),
     marks(of("ok").filter(([id]) => id === best), false, { name: "best", marker: star }),
   ];
-  const yaxis = axis("cost", { domain: [0, 0.88], visible: Boolean(of("ok").length) });
+  const yaxis = axis("cost", { domain: [0, 0.88], visible: Boolean(of("ok").length + of("unmet").length) });
   const falls = { range: [0.9, 1], domain: [0.9, 1], visible: false, fixedrange: true };
   return plot(element, data, { showlegend: true, xaxis: countAxis("trial", trials.length), yaxis, yaxis2: falls });
 }

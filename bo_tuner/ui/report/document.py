@@ -10,9 +10,11 @@ from plotly.offline import get_plotlyjs
 
 from bo_tuner.core import InputError
 from bo_tuner.study.comparability import changes, stored_meaning
+from bo_tuner.study.history import why_no_best
 from bo_tuner.study.parameter_file import parameter_file
-from bo_tuner.study.store import StoredStudy, read_study
-from bo_tuner.study.trial_table import verdict
+from bo_tuner.study.store import read_study
+from bo_tuner.study.stored_study import StoredStudy
+from bo_tuner.study.trial_table import cause, verdict
 from bo_tuner.ui.report.drawings import drawings
 from bo_tuner.ui.report.features import compared_features
 from bo_tuner.ui.report.findings import Findings, findings
@@ -51,6 +53,11 @@ class Chapter:
         return next((count for count, trial in enumerate(done, 1) if trial.succeeded), None)
 
     @property
+    def obstacle(self) -> str:
+        """Why there is no best trial."""
+        return why_no_best(self.stored.config, self.stored.trials)
+
+    @property
     def parameter_file(self) -> str:
         try:
             return parameter_file(self.stored, self.found.best) if self.found.best else ""
@@ -78,6 +85,7 @@ def build_report(folders: Sequence[Path], patient: bool = False) -> str:
         chapters=chapters,
         differences=differences,
         verdict=verdict,
+        cause=cause,
         most_columns=TABLE_PARAMETERS,
     )
 
@@ -93,7 +101,7 @@ def _chapter(folder: Path, label: str, stored: StoredStudy, share: float, patien
         "label": label,
         "best": found.best and found.best.id,
         "trials": [
-            {"id": t.id, "verdict": verdict(t), "cost": t.cost, "reason": t.reason, "note": t.note}
+            {"id": t.id, "verdict": verdict(t), "cost": t.cost, "reason": cause(t), "note": t.note}
             for t in stored.trials
         ],
         "importance": found.importance or [],

@@ -10,6 +10,7 @@ from bo_tuner.config import GAIT_SCORE, StudyConfig
 from bo_tuner.core import Trace, Trial
 from bo_tuner.datasets.simulated_table import WHOLE_TRIAL_METRICS
 from bo_tuner.datasets.user_dataset import read_dataset
+from bo_tuner.measure.formulas import with_formulas
 from bo_tuner.measure.scorer import Scorer
 from bo_tuner.simulation.simulator import prior_simulator
 from bo_tuner.study.history import learnable
@@ -28,7 +29,7 @@ def compared_features(config: StudyConfig, trials: Sequence[Trial], seconds: flo
         return [], ""
     done = [trial for trial in learnable(config.space, trials) if trial.metrics or trial.succeeded]
     try:
-        look_up = _nearest_row(config) if simulation.dataset else _rollout(config)
+        look_up = _nearest_row(config) if simulation.dataset else _rollouts(config)
         pairs = [(trial, look_up(trial)) for trial in for_at_most(seconds, reversed(done))]
     except Exception as error:  # a user's simulator may raise anything, and the rest of the report stands
         return [], f"The simulator could not be asked: {error}"
@@ -67,6 +68,11 @@ def _nearest_row(config: StudyConfig) -> Lookup:
     return look_up
 
 
+def _rollouts(config: StudyConfig) -> Lookup:
+    by_condition = {name: _rollout(each) for name, each in config.variants.items()}
+    return lambda trial: by_condition[trial.condition](trial)
+
+
 def _rollout(config: StudyConfig) -> Lookup:
     assert config.simulation
     simulation, scorer, simulator = config.simulation, Scorer(config), prior_simulator(config)
@@ -75,7 +81,11 @@ def _rollout(config: StudyConfig) -> Lookup:
     def look_up(trial: Trial) -> dict[str, float]:
         # Not the trial's seed, with which a rehearsal would be compared with itself.
         result = simulator.run(trial.parameters, 0, cut_off)
-        outcome = scorer.measure(result, cut_off=cut_off) if isinstance(result, Trace) else result
+        outcome = (
+            scorer.measure(result, cut_off=cut_off)
+            if isinstance(result, Trace)
+            else with_formulas(config.trial, result)
+        )
         if isinstance(result, Trace) and simulation.duration:
             return {name: value for name, value in outcome.metrics.items() if name not in WHOLE_TRIAL_METRICS}
         return outcome.metrics | ({} if outcome.fell or outcome.cost is None else {"cost": outcome.cost})

@@ -79,15 +79,16 @@ class _Slice:
         self._expected = surrogate.predict(points)
 
     def as_good(self) -> Array:
-        """The numbers whose expected cost lies within the best's 90% interval, with hardly more falls.
+        """The numbers whose expected cost lies within the best's 90% interval, with hardly more risk.
 
         Where nothing has succeeded the model is flat from ignorance, so such numbers never count.
         """
-        cost, _, high, falls = self._expected
+        cost, _, high, falls, unmet = self._expected
+        risk = falls + unmet
         untried = (self.numbers < self._succeeded.min()) | (self.numbers > self._succeeded.max())
         if self._dimension.choices:
             untried = ~np.isin(self.numbers, self._succeeded)
-        worse = np.flatnonzero(untried | (cost > high[self._best]) | (falls > falls[self._best] + EXTRA_FALL_CHANCE))
+        worse = np.flatnonzero(untried | (cost > high[self._best]) | (risk > risk[self._best] + EXTRA_FALL_CHANCE))
         if self._dimension.choices:
             return np.delete(self.numbers, worse)
         first, end = worse[worse < self._best].max(initial=-1) + 1, worse[worse > self._best].min(initial=len(cost))

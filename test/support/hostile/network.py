@@ -129,8 +129,8 @@ class SimulatedLink:
             return self._send(step.publish, step.message.get("data"), is_message=True)
         return self._send(step.call or step.goal, goal_id)
 
-    def send_speed(self, topic, speed, insist):
-        return self._send(topic, speed, is_message=True)
+    def send_speed(self, topic, target, insist):
+        return self._send(topic, target.speed, is_message=True)
 
     def get_parameters(self, node, names):
         return self._send("get", None)
