@@ -166,7 +166,7 @@ class ScoringSection(Section):
             raise key_error(("cost",), str(error)) from None
         if formula and formula.text == "external":
             raise key_error(("cost",), "an external cost is minimised, so give its negative")
-        if formula and formula.text not in self.metrics:
+        if formula and formula.text.isidentifier() and formula.text not in self.metrics:
             for meant in difflib.get_close_matches(formula.text.lower(), [*BUILT_IN_COSTS, "external"], 1, 0.8):
                 if meant != formula.text:
                     raise key_error(("cost",), f"unknown cost '{formula.text}'. Did you mean '{meant}'?")

@@ -117,7 +117,7 @@ class _Parser:
 
     def parse(self) -> Expression:
         masked = _NAME.sub(lambda name: name[0] if name[0] in ("and", "or", "not") else "x" * len(name[0]), self._text)
-        if stray := re.search(r"[^x\d .,+\-*/%<>=!()eEandort]|[^ -~]", masked):
+        if stray := re.search(r"[^\w .,+\-*/%<>=!()]", masked, re.ASCII):
             raise self._error(stray.start(), f"'{stray[0]}' has no meaning here", stray[0])
         try:
             with warnings.catch_warnings(action="ignore"):  # of such as `1and 2`

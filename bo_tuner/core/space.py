@@ -84,7 +84,7 @@ class Dimension:
         if self.choices:
             return "" if value in self.choices else f"{value!r} is not among {list(self.choices)}"
         if not self.low <= value <= self.high:
-            return f"{value} is outside {self.low:g} to {self.high:g}"
+            return f"{value:.15g} is outside {self.low:g} to {self.high:g}"
         nearest = self.rounded(np.asarray(float(value)))
         is_on_grid = abs(nearest - value) <= 1e-6 * self.step
         return "" if is_on_grid else f"{value} is not on its grid, where {self.value(float(nearest))} is nearest"
@@ -215,12 +215,12 @@ class SearchSpace:
     def spread(self, points: Array) -> Array:
         """Points that fill the cube, as points that fill what the constraints leave of it. Each moves by itself.
 
-        One that breaks them is shifted round the cube again and again, so that few end up on a boundary.
+        One that breaks them is hashed to another, again and again, so that few end up on a boundary.
         """
         drawn, points = np.array(points), self.snap(points)
-        outside, shift = np.flatnonzero(~self.feasible(points)), np.random.default_rng(0).random(len(self))
+        outside, factors = np.flatnonzero(~self.feasible(points)), np.random.default_rng(0).uniform(1e3, 1e4, len(self))
         for _ in range(REDRAWS if len(outside) else 0):
-            drawn[outside] = (drawn[outside] + shift) % 1
+            drawn[outside] = (drawn[outside] + np.roll(drawn[outside], 1, axis=1) / np.pi + 1) * factors % 1
             points[outside] = self.snap(drawn[outside])
             outside = outside[~self.feasible(points[outside])]
         return self.pull_in(points)

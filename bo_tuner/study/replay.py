@@ -78,9 +78,12 @@ def replay(records: Records, config: StudyConfig, path: Path, only: int | None =
             trial = _replayed(live, source, scorers.get(live.condition), stored.get(trial_id), same_rules)
             found.trials.append(replace(trial, unmet=config.objective.unmet(trial.outcome) if trial.outcome else []))
             found.as_recorded.append(replace(live, outcome=None) if trial.state == "void" else live)
-    if not found.trials and (only is not None or not bagged):
-        which = "no trial here" if only is None else f"there is no trial {only} that"
-        raise InputError(f"{path}: {which} has a bag or a trace. `run` records bags, and `tell` keeps a trace")
+    if not ids and only is not None:
+        raise InputError(
+            f"--trial: name one of the recorded trials: {', '.join(map(str, sorted(bagged.keys() | others))):.200}"
+        )
+    if not found.trials and not bagged:
+        raise InputError(f"{path}: there is no bag here, and no trial has a trace. `run` records bags")
     if same_rules:
         _warn_of_differences(found)
     if unrecorded:

@@ -14,6 +14,7 @@ from std_srvs.srv import Trigger
 
 PERIOD = 0.01  # s
 INERTIA, FRICTION, WEIGHT, TORQUE_LIMIT, MOTOR_LAG = 0.2, 0.1, 4.0, 25.0, 0.02  # SI
+REACH = 0.3  # m from the joint to a payload
 GAINS = {"kp": (8.0, 1.0, 200.0), "ki": (1.0, 0.1, 200.0), "kd": (0.5, 0.1, 10.0)}  # value, lowest, highest
 
 
@@ -23,6 +24,7 @@ class Servo(Node):
         for name, (value, lowest, highest) in GAINS.items():
             allowed = FloatingPointRange(from_value=lowest, to_value=highest)
             self.declare_parameter(name, value, ParameterDescriptor(floating_point_range=[allowed]))
+        self.declare_parameter("payload", 0.0)  # kg. It stands in for what an operator would put in the gripper
         self.active = False
         self.angle = self.speed = self.torque = self.integral = self.reference = 0.0
         self.states = self.create_publisher(JointState, "joint_states", 10)
@@ -51,7 +53,9 @@ class Servo(Node):
             self.integral += error * PERIOD
             wanted = max(-TORQUE_LIMIT, min(TORQUE_LIMIT, kp * error + ki * self.integral - kd * self.speed))
             self.torque += (wanted - self.torque) * PERIOD / MOTOR_LAG
-            self.speed += (self.torque - FRICTION * self.speed - WEIGHT * math.sin(self.angle)) / INERTIA * PERIOD
+            payload = self.get_parameter("payload").value
+            inertia, weight = INERTIA + payload * REACH**2, WEIGHT + payload * REACH * 9.81
+            self.speed += (self.torque - FRICTION * self.speed - weight * math.sin(self.angle)) / inertia * PERIOD
             self.angle += self.speed * PERIOD
         state = JointState(name=["elbow"], position=[measured], velocity=[self.speed], effort=[self.torque])
         state.header.stamp = self.get_clock().now().to_msg()

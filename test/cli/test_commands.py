@@ -10,7 +10,6 @@ import pytest
 import yaml
 
 from bo_tuner import Study
-from bo_tuner.cli.app import main
 from bo_tuner.config.loader import load_config
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -23,21 +22,6 @@ parameters:
 controller: {node: /pid}
 optimizer: {strategy: random}
 """
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["bo-tuner", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        output = capsys.readouterr()
-        assert exit_.value.code == code, output.err
-        return output.err if code else output.out
-
-    return run
 
 
 @pytest.fixture

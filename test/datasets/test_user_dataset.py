@@ -156,3 +156,16 @@ def test_lines_are_numbered_right_across_chunks(read, monkeypatch):
 def test_a_choice_is_found_in_the_encoding_of_a_western_spreadsheet(read):
     content = CLEAN.replace("soft", "gr\xfcn").encode("cp1252")
     assert read(content, "parameters.mode={choices: [gr\xfcn, stiff]}").points[:, 2].tolist() == [0.25, 0.75, 0.25]
+
+
+def test_columns_map_another_tools_export(read):
+    exported = (
+        "number,Reward (total),params_hip.gain,window,Mode used,success,seed,max_tilt\n"
+        "0,-0.001,2.5,1,soft,true,7,0.25\n1,,10,4,stiff,false,8,1.5\n2,-3,0,2,soft,true,9,0.5\n"
+    )
+    columns = "{hip_gain: params_hip.gain, mode: Mode used, cost: '-`Reward (total)`', fell: not success}"
+    assert read(exported, f"simulation.columns={columns}").content_hash() == read(CLEAN).content_hash()
+    with pytest.raises(InputError, match="If 'params_hip.gain' is that, say so in simulation.columns"):
+        read(exported)
+    with pytest.raises(InputError, match="simulation.columns: cost: there is no column 'max_tlt'. Did you mean"):
+        read(CLEAN, "simulation.columns={cost: 2 * max_tlt}")

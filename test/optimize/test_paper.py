@@ -91,7 +91,7 @@ def test_the_map_has_one_of_the_best_five_per_cell_and_prefers_walkers():
 
 
 def test_a_latin_hypercube_has_one_point_in_every_slice():
-    slices = np.sort((maximin_latin_hypercube(10, 4, seed=1) * 10).astype(int), axis=0)
+    slices = np.sort((maximin_latin_hypercube(10, cube(4), seed=1) * 10).astype(int), axis=0)
     np.testing.assert_array_equal(slices.T, [np.arange(10)] * 4)
 
 

@@ -60,6 +60,9 @@ def listed(folder, command="trials", *options):
 
 
 def with_the_keys_of(released, trials):
+    for trial in trials:
+        if trial["prediction"]:
+            assert trial["prediction"].pop("unmet_chances") == {}
     return [{key: trial[key] for key in released[0]} for trial in trials]
 
 
@@ -136,7 +139,7 @@ def test_stored_falls_get_their_terminations_from_their_reasons():
     assert [trial["termination"] for trial in listed("goal")[1:4]] == ["goal_aborted", "reported", "goal_missed"]
 
 
-def test_a_store_becomes_format_2_only_once_it_is_written_to():
+def test_a_store_is_migrated_only_once_it_is_written_to():
     def version():
         with closing(sqlite3.connect("joint/study.sqlite")) as database:
             return database.execute("PRAGMA user_version").fetchone()[0]
@@ -144,7 +147,7 @@ def test_a_store_becomes_format_2_only_once_it_is_written_to():
     bo_tuner("best", "joint")
     assert version() == 1
     bo_tuner("correct", "joint", 1, "--note", "smooth")
-    assert (version(), listed("joint")[0]["note"]) == (2, "smooth")
+    assert (version(), listed("joint")[0]["note"]) == (3, "smooth")
 
 
 def test_a_result_left_in_the_outbox_is_collected():

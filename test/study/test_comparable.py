@@ -92,6 +92,8 @@ def test_carrying_again_brings_corrections_and_notes_along_and_adds_nothing_twic
     command("carry", old, file, "--out", new)
     if by_first_release:
         with sqlite3.connect(new / "study.sqlite") as database:
+            added = ("proposals DROP condition", "requests DROP condition", "requests DROP origin")
+            database.executescript("".join(f"ALTER TABLE {column};" for column in added))
             database.executescript("DROP TABLE sources; PRAGMA user_version = 1")
     command("correct", old, 1, "--fell", "--note", "it hit the stop")
     command("correct", old, 2, "--void")

@@ -32,8 +32,8 @@ def at_once(*_):
     yield from ()
 
 
-def unwatched(self, limits, watch=Signals.watch):
-    watch(self, {})
+def unwatched(self, limits, settle, watch=Signals.watch):
+    watch(self, {}, settle)
 
 
 def sent_once(self, part, attempt):

@@ -63,7 +63,7 @@ def improve(
             - PRICE_OF_RETURN * context.shunned(points)
         )
 
-    plan = ConditionPlan(context, inputs, costs, requirements)
+    plan = ConditionPlan(context, inputs, costs, falls, requirements)
     if not is_short and (completion := plan.completion(leaders)):
         point, condition = completion
     else:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from gpytorch.kernels import Kernel
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri, softmax
 
 from bo_tuner.core import Array, Mask
-from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern
+from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern, WithinGroups
 from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.gp.expectation_propagation import propagate
 from bo_tuner.optimize.gp.inputs import ModelInputs
@@ -37,6 +38,7 @@ CHANCE_ALONE = 0.15  # of each hypothesis in which the simulator says nothing
 # Far above the likelihood's variance of 1, since a point mostly repeats its outcome.
 VARIANCE_ALONE, LEVEL_ALONE = 9.0, 4.0
 CONDITION_LEVEL = 1.0  # the variance of how much harder one condition is
+CONDITION_SHAPE = 3.0
 LENGTHS = {"rough": 0.2, "smooth": 0.5, "error": 0.3, "local": 0.04}  # shares of the box's diagonal
 BEHAVIOUR_LENGTH = 2.5
 # Bounds are drawn around what is plausible, so their corners are the least likely to succeed.
@@ -102,11 +104,18 @@ def _prior(inputs: ModelInputs) -> tuple[list[Hypothesis], KernelSum]:
 
     linear = [(inputs.constant, variance("level")), (inputs.behaviour, variance("linear"))]
     linear.append((inputs.condition, LogNormal([CONDITION_LEVEL] * len(hypotheses))))
-    kernels: list[Linear | Matern] = [Linear(inputs.width, linear)]
+    kernels: list[Kernel] = [Linear(inputs.width, linear)]
     for term, share in LENGTHS.items():
         length = share * np.sqrt(len(inputs.space)) / (emulator.relevance if emulator and term == "error" else 1.0)
         if any(variance(term).median):
             kernels.append(Matern(inputs.position, variance(term), LogNormal(length)))
+    if inputs.has_conditions:
+        own = Matern(
+            inputs.position,
+            LogNormal([CONDITION_SHAPE] * len(hypotheses)),
+            LogNormal(LENGTHS["rough"] * np.sqrt(len(inputs.space))),
+        )
+        kernels.append(WithinGroups(own, inputs.condition))
     if any(variance("behaviour").median):
         kernels.append(Matern(inputs.behaviour, variance("behaviour"), LogNormal(BEHAVIOUR_LENGTH)))
     return hypotheses, KernelSum(*kernels)

@@ -24,6 +24,8 @@ CONDITION_LEVEL, CONDITION_SHAPE = LogNormal(0.03, 1.5), LogNormal(0.01, 1.5)
 SIMULATED_WEIGHT = LogNormal(0.15, 1.5)  # on top of the simulator's prediction, which is the prior mean
 LEFT_BY_SIMULATOR = 0.3  # the share of the variances above that it does not explain
 WIDENING = 1.0
+USE_FALLS = False
+CLIP = 10.0
 TOLERATED_CHANCE = 0.08  # that a recommendation breaks a requirement when it runs again
 FREEDOM = 4  # of Student's distribution, as one fitted set of hyperparameters is too sure of itself
 
@@ -40,7 +42,11 @@ class RequirementModel:
         self._inputs, self._simulated = ModelInputs(inputs.space, None, inputs.objective), simulated
         self.scale = simulated.scale if simulated else ExcessScale(inputs.objective, trials.excess)
         # A fall ends a trial early, so its metric shows only a limit that it had already broken.
-        targets = np.where(trials.fell[:, None] & ~(trials.excess > 0), np.nan, self.scale(trials.excess))
+        targets = np.where(
+            trials.fell[:, None] & ~(USE_FALLS & (trials.excess > 0)),
+            np.nan,
+            np.minimum(self.scale(trials.excess), CLIP),
+        )
         self._processes = [
             _Excess(self._inputs, rows[np.isfinite(own)], own[np.isfinite(own)], bool(simulated and simulated.knows[n]))
             for n, (rows, own) in enumerate(zip(self._rows(trials.points, trials), targets.T, strict=True))

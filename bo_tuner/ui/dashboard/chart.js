@@ -57,17 +57,18 @@ function drawSignal(element, { line: [times, values], wanted, limits }, end) {
 }
 
 // Falls have a lane of their own, since their costs would flatten the others'.
-function drawCosts(element, costs, budget) {
+function drawCosts(element, costs, unmet, budget) {
   const successes = costs.filter(([, cost]) => cost !== null);
   const last = costs.at(-1)?.[0] ?? 0;
   const across = [0.5, Math.max(last, budget) + 0.5];
   const chart = new Chart(element, across, extent(successes.map(([, cost]) => cost)), { wholeSteps: true, numbered: successes.length > 0 });
   let lowest = Infinity;
-  chart.steps(successes.map(([id]) => id), successes.map(([, cost]) => (lowest = Math.min(lowest, cost))), last, "green");
+  const kept = successes.filter(([id]) => !unmet.includes(id));
+  chart.steps(kept.map(([id]) => id), kept.map(([, cost]) => (lowest = Math.min(lowest, cost))), last, "green");
   for (const [id, cost] of costs) {
     const tip = svg("title", {}, `Trial ${id}: ${cost === null ? "fell" : short(cost)}`);
     const cross = { x: chart.x(id), y: 13, "text-anchor": "middle", style: "fill: var(--red); font-size: 18px; font-weight: 700" };
-    const dot = { cx: chart.x(id), cy: chart.y(cost), r: 4, style: "fill: var(--blue)" };
+    const dot = { cx: chart.x(id), cy: chart.y(cost), r: 4, style: unmet.includes(id) ? "fill: none; stroke: var(--blue)" : "fill: var(--blue)" };
     element.append(cost === null ? svg("text", cross, "×", tip) : svg("circle", dot, tip));
   }
 }

@@ -64,10 +64,10 @@ function newRow(id) {
   return html("tr", { id: `trial-${id}` }, html("td", { class: "note-cell" }, note));
 }
 
-function showStudy({ done, budget, costs, names, rows }) {
+function showStudy({ done, budget, costs, unmet, names, rows }) {
   const falls = costs.filter(([, cost]) => cost === null).length;
   setText(byId("progress"), `${done} of ${budget} trials · ${falls} ${falls === 1 ? "fall" : "falls"}`);
-  drawCosts(byId("cost-chart"), costs, budget);
+  drawCosts(byId("cost-chart"), costs, unmet, budget);
   const cell = (tag, kind) => (content) => html(tag, { class: kind }, content);
   byId("columns").replaceChildren(...["Trial", "Result"].map(cell("th", "")), cell("th", "number")("Cost"),
     ...["Reason", "Note"].map(cell("th", "")), ...names.map(cell("th", "number")));

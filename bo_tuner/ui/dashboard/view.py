@@ -117,6 +117,7 @@ class View:
             "costs": [
                 [trial.id, None if trial.fell else trial.cost] for trial in stored.trials if trial.state == "done"
             ],
+            "unmet": [trial.id for trial in stored.trials if trial.unmet],
             "names": [*condition, *names],
             "rows": rows,
         }
