@@ -34,8 +34,9 @@ def test_links_lead_somewhere_and_commands_have_the_options_shown(page):
         assert set(re.findall(r" (--[a-z-]+)", rest)) <= known | {"--help"}, f"bo-tuner {name}{rest}"
 
 
-def test_the_guides_study_is_runnable_with_each_of_its_additions(tmp_path):
-    whole, *additions = blocks("docs/own-robot.md", "yaml")
+@pytest.mark.parametrize("page", ["docs/own-robot.md", "docs/objectives.md"])
+def test_a_guides_study_is_runnable_with_each_of_its_additions(tmp_path, page):
+    whole, *additions = blocks(page, "yaml")
     (tmp_path / "study.yaml").write_text(whole)
     check_runnable(load_study(tmp_path / "study.yaml"))
     for addition in additions:
@@ -45,9 +46,10 @@ def test_the_guides_study_is_runnable_with_each_of_its_additions(tmp_path):
         assert load_study(tmp_path / "part.yaml").space.dimensions
 
 
-def test_the_python_example_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["docs/reference.md", "docs/objectives.md"])
+def test_the_python_example_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (example,) = blocks("docs/reference.md", "python")
+    (example,) = blocks(page, "python")
     names = {}
     exec(example, names)
     assert names["best"].cost < 0.5

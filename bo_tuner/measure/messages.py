@@ -17,7 +17,8 @@ Reader = Callable[[Any], float]
 _PART = re.compile(r"\.?([A-Za-z_]\w*)|\[\s*([^\]]+?)\s*\]")
 _SPAN = re.compile(r"(\d{0,9})\s*:\s*(\d{0,9})")
 _OVER_ARRAYS: dict[str, Any] = {
-    **{"sum": np.sum, "mean": np.mean, "std": np.std, "min": np.min, "max": np.max, "norm": np.linalg.norm},
+    **{"sum": np.add.reduce, "min": np.minimum.reduce, "max": np.maximum.reduce},
+    **{"mean": np.mean, "std": np.std, "norm": np.linalg.norm},
     "rms": lambda values: np.sqrt(np.mean(np.square(values))),
 }
 # Where messages keep the names that index their arrays.

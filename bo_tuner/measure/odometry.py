@@ -1,5 +1,6 @@
 """A robot's course over the ground, from the signals of `trial.odometry`."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import TypeVar
@@ -57,11 +58,16 @@ class Course:
 
     def off_course(self, start: float, end: float, sideways: Signal, turn: Signal) -> float:
         """The RMS error of the sideways speed and of the turning, m/s. The two targets hold between their samples."""
-        edges = self._edges_within(start, end)
-        aside = _rates(self.sideways, edges) - _rates(_summed(sideways, edges[-1]), edges)
-        return _rms(
-            np.hypot(aside, TURN_RADIUS * (_rates(self.turned, edges) - _rates(_summed(turn, edges[-1]), edges)))
-        )
+        changes = turn.time[1:][(np.diff(sideways.values) != 0) | (np.diff(turn.values) != 0)]
+        first, *_, last = self._edges_within(start, end)
+        squares = 0.0
+        # No window spans a change, where errors to both sides would cancel.
+        for begin, until in itertools.pairwise([first, *changes[(changes > first) & (changes < last)], last]):
+            edges, leg = _edges(begin, until), turn.time.searchsorted(begin, "right") - 1
+            aside = _rates(self.sideways, edges) - sideways.values[leg]
+            turning = TURN_RADIUS * (_rates(self.turned, edges) - turn.values[leg])
+            squares += np.dot(aside**2 + turning**2, np.diff(edges))
+        return math.sqrt(squares / (last - first))
 
     def twist_problem(self, speed: Signal, start: float, end: float) -> str:
         """Why the reported forward speed cannot be that of this course. Empty if it can."""
@@ -91,12 +97,7 @@ def _jumps(sizes: Array, seconds: Array) -> np.ndarray:
 
 
 def _edges(start: float, end: float) -> Array:
-    return np.linspace(start, max(end, start + 1e-9), max(int((end - start) / WINDOW), 1) + 1)
-
-
-def _summed(held: Signal, end: float) -> Signal:
-    time = np.append(held.time, max(end, held.time[-1]))
-    return Signal(time, np.concatenate(([0.0], np.cumsum(held.values * np.diff(time)))))
+    return np.linspace(start, max(end, start + 1e-9), max(round((end - start) / WINDOW), 1) + 1)
 
 
 def _rates(signal: Signal, edges: Array) -> Array:

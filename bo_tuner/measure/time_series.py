@@ -67,20 +67,25 @@ class Window:
     def aligned(self, names: Sequence[str]) -> tuple[Array, dict[str, Array]]:
         """Common times, and each signal at them. Their order does not matter: the liveliest is the measurement."""
         signals = {name: self._up_to_end(name) for name in sorted(names)}
-        ranked = sorted(signals, key=lambda name: _liveliness(signals[name], self.end)) if len(names) > 1 else names
+        gaps = {name: np.diff(signal.time) for name, signal in signals.items()}
+        ranked = list(signals)
+        if len(ranked) > 1:
+            ranked.sort(key=lambda name: _liveliness(signals[name], gaps[name], self.end))
         lines, jumps = {}, [np.array([self.start, self.end])]
         for name in reversed(ranked):
             self._check_covered(name, signals[name], signals[ranked[-1]], is_measurement=name == ranked[-1])
             ramps = name == ranked[-1] and name not in self.held
-            lines[name], before_jumps = _with_steps(signals[name], np.inf if ramps else LONGEST_RAMP)
+            lines[name], before_jumps = _with_steps(signals[name], gaps[name], np.inf if ramps else LONGEST_RAMP)
             jumps += [before_jumps, np.nextafter(before_jumps, np.inf)]
         stamps = sorted((signal.time for signal in signals.values()), key=len)[-MERGED_SIGNALS:]
         if len(stamps) > 1 and np.array_equal(stamps[0], stamps[1]):
             del stamps[0]
-        # A stable sort merges runs that are in order already, where `np.unique` would sort afresh.
-        time = np.sort(np.clip(np.concatenate([*stamps, *jumps]), self.start, self.end), kind="stable")
+        time = np.concatenate([*stamps, *jumps])
+        time.clip(self.start, self.end, out=time).sort(kind="stable")  # which merges runs that are in order already
         time = time[np.concatenate([[True], time[1:] > time[:-1]])]
-        return time, {name: line.at(time) for name, line in lines.items()}
+        return time, {
+            name: line.values if np.array_equal(line.time, time) else line.at(time) for name, line in lines.items()
+        }
 
     def _up_to_end(self, name: str) -> Signal:
         time, values = self.trace[name]
@@ -99,20 +104,21 @@ class Window:
             raise InputError(f"signal '{name}' has no value {when}. Publish one before the start")
 
 
-def _liveliness(signal: Signal, end: float) -> tuple[bool, int, int]:
+def _liveliness(signal: Signal, gaps: Array, end: float) -> tuple[bool, int, int]:
     """A measurement comes at a steady rate, and changes more often than its reference."""
-    gaps = np.diff(signal.time, append=end)
-    is_steady = len(gaps) > 2 and (gaps.max() <= LONGEST_RAMP or gaps.max() <= UNSTEADY * np.median(gaps))
-    return bool(is_steady), int(np.count_nonzero(signal.values[1:] != signal.values[:-1])), len(gaps)
+    last = end - signal.time[-1:]
+    longest = max(gaps.max(initial=0.0), last.max(initial=0.0))
+    is_steady = len(gaps) > 1 and (longest <= LONGEST_RAMP or longest <= UNSTEADY * np.median(np.append(gaps, last)))
+    return bool(is_steady), int(np.count_nonzero(signal.values[1:] != signal.values[:-1])), len(signal.time)
 
 
-def _with_steps(signal: Signal, longest_ramp: float) -> tuple[Signal, Array]:
+def _with_steps(signal: Signal, gaps: Array, longest_ramp: float) -> tuple[Signal, Array]:
     """With a sample just before each jump, and the times of those.
 
     It jumps where it is flat on both sides, or its samples lie far apart or at one time.
     """
     time, values = signal
-    is_flat, gaps = np.concatenate([[True], values[1:] == values[:-1], [True]]), np.diff(time)
+    is_flat = np.concatenate([[True], values[1:] == values[:-1], [True]])
     jumps = np.flatnonzero(~is_flat[1:-1] & ((is_flat[:-2] & is_flat[2:]) | (gaps > longest_ramp) | (gaps == 0)))
     before, apart = np.nextafter(time[jumps + 1], -np.inf), gaps[jumps] > 0
     if not apart.any():
@@ -126,7 +132,8 @@ def _on_grid(over: Any, time: Array, values: Any) -> float:
 
 
 def _integral(time: Array, values: Array) -> float:
-    return float(((values[1:] + values[:-1]) * np.diff(time)).sum() / 2)
+    gaps = np.diff(time)  # `einsum` needs no copies, and unlike `dot` no threads
+    return float(np.einsum("i,i", values[1:], gaps) + np.einsum("i,i", values[:-1], gaps)) / 2
 
 
 def _mean(time: Array, values: Array) -> float:
