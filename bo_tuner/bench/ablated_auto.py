@@ -55,7 +55,7 @@ REPLACEMENTS: dict[str, dict[str, Any]] = {
     "warp": {"gp.cost_model.BEND": LogNormal(1e-6)},
     "trend": {"gp.cost_model._trend": lambda inputs: []},
     "outliers": {"gp.cost_model.FEWEST_FOR_OUTLIERS": math.inf},
-    "trust_region": {"auto.improvement.reach": lambda trials: 1.0},
+    "trust_region": {"auto.improvement.reach": lambda *_: 1.0},
     "exploration": {"auto.improvement.PATIENCE": math.inf},
 }
 

@@ -8,7 +8,6 @@ from torch import Tensor
 from bo_tuner.core import Array, Objective
 
 LONE_COST_SHARE = 0.3  # how much costs are taken to vary while only one value has been seen
-EXCESS_BEND = 3.0
 
 
 class Warp:
@@ -55,4 +54,4 @@ class ExcessScale:
         self._units = np.array([abs(each.limit) or (np.median(sizes) if len(sizes) else 1.0) for each, sizes in pairs])
 
     def __call__(self, excess: Array) -> Array:
-        return np.asarray(np.arcsinh(EXCESS_BEND * excess / self._units) / EXCESS_BEND)
+        return np.asarray(np.arcsinh(excess / self._units))

@@ -1,4 +1,4 @@
-"""Which condition `auto` runs a trial under. They come in blocks, and the last trials complete the leader."""
+"""Which condition `auto` runs a trial under. It searches under the hardest, and takes its leader through the others."""
 
 import numpy as np
 
@@ -8,11 +8,11 @@ from bo_tuner.optimize import History, ProposalContext
 from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs, RequirementModel
 
 SHORTEST_BLOCK = 3  # trials
-BETWEEN_ROUNDS = 6
+NEW_POINTS_PER_CONDITION = 2.5  # between rounds, for each condition that a round must visit, and for at least two
+SPARE_TRIALS = 2  # at the budget's end, in case the leader fails its round
+STILL_LEADING = 3  # a round is given up once its point has dropped behind this many
 DOUBT = 2.0  # deviations by which a condition may be worse than predicted
 RISK_WEIGHT = 4.0  # deviations of the warped costs that a sure fall or breach of a requirement counts as
-SPARE = 2
-PROGRESS = 0.0
 
 
 def present_condition(trials: History) -> int:
@@ -25,7 +25,7 @@ def hardest_condition(trials: History) -> int:
 
 
 class ConditionPlan:
-    """For one proposal."""
+    """For one proposal. A round runs a point under the conditions that it lacks, before a cliff in one goes far unseen."""
 
     def __init__(
         self,
@@ -44,20 +44,17 @@ class ConditionPlan:
         )
         self._count, self._present = context.objective.condition_count, present_condition(context.trials)
 
-    def completion(self, leaders: Array) -> tuple[Array, int] | None:
-        """One of these points, of which the best come first, and a condition that it lacks. None if a new point is due."""
+    def next_in_round(self, leaders: Array) -> tuple[Array, int] | None:
+        """One of these points, of which the best come first, and its condition. None if a new point is due."""
         context, trials = self._context, self._context.trials
         if self._count == 1:
             return None
         leaders = leaders[context.inside(leaders) & (context.shunned(leaders) < 1)]
-        is_ending = context.remaining <= self._count - 1 + SPARE
-        first = distinct(trials.points)[0]
-        repeats = np.setdiff1d(np.arange(len(trials)), first)
-        since = len(trials) - 1 - repeats.max(initial=0)
-        if not is_ending and since < BETWEEN_ROUNDS:
-            if since or not len(leaders):
+        new_points, others = self._new_points_in_a_row(), self._count - 1
+        if context.remaining > others + SPARE_TRIALS and new_points < NEW_POINTS_PER_CONDITION * max(others, 2):
+            if new_points:
                 return None
-            leaders = leaders[:3][(leaders[:3] == trials.points[-1]).all(axis=1)]
+            leaders = leaders[:STILL_LEADING][(leaders[:STILL_LEADING] == trials.points[-1]).all(axis=1)]
         for point in leaders:
             lacking = self._by_doubt(point, trials.lacking(point, context.objective))
             lacking = lacking[np.count_nonzero((context.pending == point).all(axis=1)) :]
@@ -69,11 +66,14 @@ class ConditionPlan:
 
     def condition_for(self, point: Array) -> int:
         """The present one for a whole block, and then the one that may be worst at this point."""
-        trials = self._context.trials
-        was_repeat = len(trials) > 1 and (trials.points[:-1] == trials.points[-1]).all(axis=1).any()
-        if self._count == 1 or (np.ptp(trials.conditions[-SHORTEST_BLOCK:]) and not was_repeat):
+        recent = self._context.trials.conditions[-SHORTEST_BLOCK:]
+        if self._count == 1 or (np.ptp(recent) and self._new_points_in_a_row()):
             return self._present
         return self._by_doubt(point, list(range(self._count)))[0]
+
+    def _new_points_in_a_row(self) -> int:
+        points = self._context.trials.points
+        return len(points) - 1 - int(np.setdiff1d(np.arange(len(points)), distinct(points)[0]).max(initial=0))
 
     def _by_doubt(self, point: Array, conditions: list[int]) -> list[int]:
         rows = self._inputs.under_each(point[None])

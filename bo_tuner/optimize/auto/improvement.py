@@ -9,7 +9,14 @@ from bo_tuner.optimize import History, Proposal, ProposalContext
 from bo_tuner.optimize.acquisition_search import Score, log_expected_improvement, mutate, search
 from bo_tuner.optimize.auto.conditions import ConditionPlan
 from bo_tuner.optimize.auto.leaps import Leaps
-from bo_tuner.optimize.auto.trust_region import depth_in_basins, reach, searched_basins, trials_without_gain
+from bo_tuner.optimize.auto.trust_region import (
+    FIRST,
+    FIRST_WITH_CONDITIONS,
+    depth_in_basins,
+    reach,
+    searched_basins,
+    trials_without_gain,
+)
 from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs, RequirementModel
 from bo_tuner.optimize.gp.requirement_model import has_margin
 from bo_tuner.optimize.history import MOST_MODELLED
@@ -19,7 +26,7 @@ TOLERATED_RISK = 0.2
 PRICE_OF_FURTHER_RISK = 10.0
 LEAST_GAIN = 0.02  # in deviations of the warped costs; an improvement below it does not count
 # For a requirement: the power of the chance of keeping it, and the chance of breaking it from which a price is added.
-REQUIREMENT_CAUTION, TOLERATED_BREACH, PRICE_OF_FURTHER_BREACH = 4.0, 0.1, 30.0
+REQUIREMENT_CAUTION, TOLERATED_BREACH, PRICE_OF_FURTHER_BREACH = 2.0, 0.05, 60.0
 HOPELESS = -4.0  # a log expected improvement below which safety matters more than any difference
 HOPELESS_SLOPE = 0.1
 EXPLORATION_SCALE = 1.5  # on the deviation, while it searches far afield
@@ -64,11 +71,15 @@ def improve(
         )
 
     plan = ConditionPlan(context, inputs, costs, falls, requirements)
-    if not is_short and (completion := plan.completion(leaders)):
-        point, condition = completion
+    if not is_short and (owed := plan.next_in_round(leaders)):
+        point, condition = owed
     else:
         # Noise drowns small steps, so the region stays as wide as the noise is loud.
-        size = max(reach(standing), np.sqrt(costs.noise)) if not exploring else 1.0
+        size = (
+            max(reach(standing, FIRST_WITH_CONDITIONS if inputs.has_conditions else FIRST), np.sqrt(costs.noise))
+            if not exploring
+            else 1.0
+        )
         point = context.choose(*_candidates(context, score, leaders[0], size, promising), REPEAT_PENALTY)
         if leaps and not is_short:
             point = leaps.choose(context, standing, falls, requirements, point)
@@ -138,7 +149,7 @@ def _acquisition(
 
     def score(points: Array) -> Array:
         keeping, risk = requirements.chance(points), np.zeros(len(points))
-        value = gain(points) if gain else REQUIREMENT_CAUTION * np.log(keeping)
+        value = gain(points) if gain else CAUTION * np.log(keeping)
         if gain:
             risk += _price(keeping, REQUIREMENT_CAUTION, TOLERATED_BREACH, PRICE_OF_FURTHER_BREACH)
         for model in filter(None, (falls, refusals)):

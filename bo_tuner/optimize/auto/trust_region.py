@@ -10,15 +10,16 @@ from bo_tuner.core import Array
 from bo_tuner.optimize import History
 
 FIRST, SMALLEST, LARGEST = 0.2, 0.01, 0.5  # half the box's side, as a share of each range
+FIRST_WITH_CONDITIONS = 0.1  # less of the box works under all of them
 GROWTH = 1.5
 REAL_GAIN = 0.01
 BASIN = 0.1  # a radius, as the RMS over the parameters
 SEARCHED = 5  # trials in a basin, plus one per parameter, after which it counts as searched
 
 
-def reach(trials: History) -> float:
+def reach(trials: History, first: float = FIRST) -> float:
     shrinkage = 0.5 ** (1 / np.clip(trials.points.shape[1], 4, 12))
-    size, best = FIRST, np.inf
+    size, best = first, np.inf
     for cost, fell in zip(trials.costs, trials.fell, strict=True):
         if not fell and cost < best:
             size, best = (min(size * GROWTH, LARGEST) if np.isfinite(best) else size), cost

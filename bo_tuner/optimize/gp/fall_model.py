@@ -37,8 +37,7 @@ NOISY_LABELS = simulator_error(2.0, -2.2, 0.05, local=1.0)
 CHANCE_ALONE = 0.15  # of each hypothesis in which the simulator says nothing
 # Far above the likelihood's variance of 1, since a point mostly repeats its outcome.
 VARIANCE_ALONE, LEVEL_ALONE = 9.0, 4.0
-CONDITION_LEVEL = 1.0  # the variance of how much harder one condition is
-CONDITION_SHAPE = 3.0
+CONDITION_LEVEL, CONDITION_SHAPE = 1.0, 3.0  # the variances of how much harder a condition is: everywhere, and here
 LENGTHS = {"rough": 0.2, "smooth": 0.5, "error": 0.3, "local": 0.04}  # shares of the box's diagonal
 BEHAVIOUR_LENGTH = 2.5
 # Bounds are drawn around what is plausible, so their corners are the least likely to succeed.
@@ -110,11 +109,8 @@ def _prior(inputs: ModelInputs) -> tuple[list[Hypothesis], KernelSum]:
         if any(variance(term).median):
             kernels.append(Matern(inputs.position, variance(term), LogNormal(length)))
     if inputs.has_conditions:
-        own = Matern(
-            inputs.position,
-            LogNormal([CONDITION_SHAPE] * len(hypotheses)),
-            LogNormal(LENGTHS["rough"] * np.sqrt(len(inputs.space))),
-        )
+        length = LENGTHS["rough"] * np.sqrt(len(inputs.space))
+        own = Matern(inputs.position, LogNormal([CONDITION_SHAPE] * len(hypotheses)), LogNormal(length))
         kernels.append(WithinGroups(own, inputs.condition))
     if any(variance("behaviour").median):
         kernels.append(Matern(inputs.behaviour, variance("behaviour"), LogNormal(BEHAVIOUR_LENGTH)))

@@ -17,15 +17,12 @@ from bo_tuner.optimize.networks.simulated_excess import SimulatedExcess
 from bo_tuner.optimize.warp import ExcessScale
 
 # Variances, where 0.1 is a tenth of the limit. With a scale of their own, they keep the first steps careful.
-NOISE = LogNormal(0.02**2, 2.0)
+NOISE = LogNormal(0.03**2, 1.5)
 LEVEL = LogNormal(0.1, 1.0)
 SLOPES, SHAPE = LogNormal(1.0, 1.5), LogNormal(0.08, 1.5)  # of the whole box
 CONDITION_LEVEL, CONDITION_SHAPE = LogNormal(0.03, 1.5), LogNormal(0.01, 1.5)
 SIMULATED_WEIGHT = LogNormal(0.15, 1.5)  # on top of the simulator's prediction, which is the prior mean
-LEFT_BY_SIMULATOR = 0.3  # the share of the variances above that it does not explain
-WIDENING = 1.0
-USE_FALLS = True
-CLIP = 10.0
+ON_THE_LIMIT = -0.3  # the target of a metric that equals its limit, as a count of 0 does, and may always do
 TOLERATED_CHANCE = 0.08  # that a recommendation breaks a requirement when it runs again
 FREEDOM = 4  # of Student's distribution, as one fitted set of hyperparameters is too sure of itself
 
@@ -41,16 +38,11 @@ class RequirementModel:
     def __init__(self, inputs: ModelInputs, trials: History, simulated: SimulatedExcess | None = None) -> None:
         self._inputs, self._simulated = ModelInputs(inputs.space, None, inputs.objective), simulated
         self.scale = simulated.scale if simulated else ExcessScale(inputs.objective, trials.excess)
+        targets = np.where(trials.excess == 0, ON_THE_LIMIT, self.scale(trials.excess))
         # A fall ends a trial early, so its metric shows only a limit that it had already broken.
-        targets = np.where(
-            trials.fell[:, None] & ~(USE_FALLS & (trials.excess > 0)),
-            np.nan,
-            np.minimum(self.scale(trials.excess), CLIP),
-        )
-        self._processes = [
-            _Excess(self._inputs, rows[np.isfinite(own)], own[np.isfinite(own)], bool(simulated and simulated.knows[n]))
-            for n, (rows, own) in enumerate(zip(self._rows(trials.points, trials), targets.T, strict=True))
-        ]
+        is_known = np.where(trials.fell[:, None], trials.excess > 0, np.isfinite(targets))
+        columns = zip(self._rows(trials.points, trials), targets.T, is_known.T, strict=True)
+        self._processes = [_Excess(self._inputs, rows[known], own[known]) for rows, own, known in columns]
 
     def chances(self, points: Array, condition: int | None = None) -> Array:
         """(requirements, points): of keeping each, under this condition or else under the hardest."""
@@ -84,30 +76,34 @@ class RequirementModel:
 class _Excess:
     _process: GaussianProcess
 
-    def __init__(self, inputs: ModelInputs, rows: Array, targets: Array, is_simulated: bool) -> None:
+    def __init__(self, inputs: ModelInputs, rows: Array, targets: Array) -> None:
         self._rows, self._targets = torch.from_numpy(rows), torch.from_numpy(targets - rows[:, -1])
-        share, width = LEFT_BY_SIMULATOR if is_simulated else 1.0, len(inputs.space)
+        width = len(inputs.space)
         linear = [
             (inputs.constant, LEVEL),
-            (inputs.position, SLOPES._replace(median=share * SLOPES.median / width)),
+            (inputs.position, SLOPES._replace(median=SLOPES.median / width)),
             (inputs.condition, CONDITION_LEVEL),
             (slice(inputs.width, None), SIMULATED_WEIGHT),
         ]
-        shape, length = SHAPE._replace(median=share * SHAPE.median), LogNormal(0.3 * np.sqrt(width), 0.7)
-        parts = (Matern(inputs.position, shape, length, departure=0.7), *own_to_condition(inputs, CONDITION_SHAPE))
+        length = LogNormal(0.3 * np.sqrt(width), 0.7)
+        parts = (Matern(inputs.position, SHAPE, length, departure=0.7), *own_to_condition(inputs, CONDITION_SHAPE))
         self._kernel = KernelSum(Linear(rows.shape[1], linear), *parts)
         self._noise = Positives([NOISE.median], [[NOISE.spread]])
         if len(rows) > 1:
-            parameters, bounds = (
+            bounds = Bounds(-PRIOR_DEVIATIONS, PRIOR_DEVIATIONS)
+            fit(
                 [*self._kernel.parameters(), self._noise.raw],
-                Bounds(-PRIOR_DEVIATIONS, PRIOR_DEVIATIONS),
+                self._loss_of_first,
+                len(rows),
+                bounds,
+                EVALUATIONS,
+                prior=True,
             )
-            fit(parameters, self._loss_of_first, len(rows), bounds, EVALUATIONS, prior=True)
         self._loss_of_first(len(rows))()
 
     def chance(self, rows: Array) -> Array:
         mean, variance = self._process.predict(rows)
-        return np.asarray(stdtr(FREEDOM, -(mean + rows[:, -1]) / (WIDENING * np.sqrt(variance + self._noise().item()))))
+        return np.asarray(stdtr(FREEDOM, -(mean + rows[:, -1]) / np.sqrt(variance + self._noise().item())))
 
     def _loss_of_first(self, count: int) -> Loss:
         def loss() -> Tensor:

@@ -15,13 +15,13 @@ FEWEST_ROWS = 8
 
 
 class SimulatedExcess:
-    """Called with points, it gives (points, requirements) on `scale`. `knows` says which of them it has learnt."""
+    """Called with points, it gives (points, requirements) on `scale`. One that the table hardly has is 0."""
 
     def __init__(self, space: SearchSpace, table: SimulationTable, objective: Objective) -> None:
         assert table.excess is not None
         excess = np.where(table.ranking.fell[:, None], np.nan, table.excess)
         self._space, self.scale = space, ExcessScale(objective, excess)
-        self.knows = np.isfinite(excess).sum(axis=0) >= FEWEST_ROWS
+        self._knows = np.isfinite(excess).sum(axis=0) >= FEWEST_ROWS
         targets = self.scale(excess)
         rows = np.flatnonzero(np.isfinite(targets).any(axis=1))
         schedule = Schedule(HIDDEN, int(np.clip(40 * np.sqrt(len(rows)), 300, 4000)), rate=1e-2, decay=0.05)
@@ -33,7 +33,7 @@ class SimulatedExcess:
         self._network = Network(learn_once(table, "excess", (schedule, space.dimensions), targets, learn))
 
     def __call__(self, points: Array) -> Array:
-        return np.asarray(self.knows * self._network(coordinates(self._space, points)))
+        return np.asarray(self._knows * self._network(coordinates(self._space, points)))
 
 
 def _loss(outputs: Tensor, wanted: Tensor) -> Tensor:
