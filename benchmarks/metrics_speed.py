@@ -37,9 +37,7 @@ def metrics(shared_stamps: bool) -> None:
     taken = seconds_of(lambda: scorer.measure(trace), 3)
     plain = seconds_of(lambda: [np.sqrt(np.mean(values**2)) for _, values in trace.values()], 3)
     kind = "the same stamps" if shared_stamps else "stamps of their own"
-    print(
-        f"{SIGNALS} metrics of {SIGNALS} signals with {kind}: {taken:.2f} s, {taken / plain:.0f} times NumPy's RMS of each"
-    )
+    print(f"{SIGNALS} metrics of signals with {kind}: {taken:.2f} s, {taken / plain:.0f} times NumPy's RMS of each")
 
 
 def fields(joints: int) -> None:

@@ -16,8 +16,8 @@ from bo_tuner.optimize.threads import one_thread
 SAME_POINT = 1e-7
 MOST_LISTED_POINTS = 4096
 WORST_SCORE = -1e300
-# Around a skipped point, as a share of each range. It grows with each other one that lies in reach.
-SHUNNED_RADIUS, SHUNNED_GROWTH, WIDEST_SHUNNED = 0.04, 1.5, 0.5
+# Around a skipped point, as a share of each range. It grows with each repeat, but over no trial that ran.
+SHUNNED_RADIUS, SHUNNED_GROWTH, WIDEST_SHUNNED = 0.025, 1.6, 0.5
 PRICE_OF_SHUNNED = 1e6
 
 
@@ -105,7 +105,10 @@ class ProposalContext:
         for index in range(1, len(radii)):
             repeated = radii[:index][apart[index, :index] < 2 * radii[:index]]
             radii[index] = min(SHUNNED_GROWTH * repeated.max(initial=SHUNNED_RADIUS / SHUNNED_GROWTH), WIDEST_SHUNNED)
-        return np.asarray(np.maximum(1 - cdist(points, self.skipped, "chebyshev") / radii, 0.0).max(axis=1))
+        distances = cdist(points, self.skipped, "chebyshev")
+        from_trials = cdist(points, self.trials.modelled.points, "chebyshev").min(axis=1, initial=np.inf)
+        reach = np.clip(SHUNNED_GROWTH * from_trials[:, None], SHUNNED_RADIUS, radii)
+        return np.asarray(np.maximum(1 - distances / reach, 0.0).max(axis=1))
 
     def choose(self, candidates: Array, scores: Array | None = None, repeat_penalty: float = math.inf) -> Array:
         """The best of these allowed points (without scores, the first), after a penalty for each earlier visit.
@@ -113,7 +116,7 @@ class ProposalContext:
         By default a point comes again only when no new one can be found.
         """
         scores = np.zeros(len(candidates)) if scores is None else np.fmax(scores, WORST_SCORE)
-        scores = scores - PRICE_OF_SHUNNED * self.shunned(candidates)
+        scores = scores - PRICE_OF_SHUNNED * (self.shunned(candidates) > 0)
         visited = np.vstack([self.trials.points, self.pending])
         order = np.argsort(-scores, kind="stable")
         best, best_rank = None, (math.inf, math.inf)

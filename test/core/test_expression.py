@@ -87,12 +87,9 @@ def test_an_array_gives_what_python_gives_for_each_element(text, a, b):
     assert list(found) == [eval(text, {"a": a, "b": b}), eval(text, {"a": b, "b": a})]
 
 
-PIECES = [
-    *"a ( ) [ ] { } , . : ; ' \" ` * ** + - / // % < == @ << 9 9e999 1j _ \\ # \0".split(),
-    *"lambda for in if else not and or is import yield await := f' abs( max( exec( open( .__class__".split(),
-    " ",
-    "\n",
-]
+MARKS = "a ( ) [ ] { } , . : ; ' \" ` * ** + - / // % < == @ << 9 9e999 1j _ \\ # \0"
+WORDS = "lambda for in if else not and or is import yield await := f' abs( max( exec( open( .__class__"
+PIECES = [*MARKS.split(), *WORDS.split(), " ", "\n"]
 _events = None
 
 

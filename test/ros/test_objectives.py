@@ -1,4 +1,4 @@
-"""Studies with no Python of their own, over DDS: metrics, requirements, conditions, `set`, and the user's own trials."""
+"""Studies with no Python, over DDS: metrics, requirements, conditions, `set`, and the user's own trials."""
 
 import json
 import sys

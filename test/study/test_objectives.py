@@ -206,7 +206,12 @@ def test_a_try_that_is_not_allowed_is_refused(command, arguments, message):
     assert message in command("try", "out", *arguments, code=2)
 
 
-SHEET = "Bench log\nKp;kd;Condition;error;Peak;Fell;Notes\n12;2;empty;0,3;12;;first go\n12;2;Loaded;0,4;12;;\n180;1;loaded;;;yes;=ouch\n"
+SHEET = """Bench log
+Kp;kd;Condition;error;Peak;Fell;Notes
+12;2;empty;0,3;12;;first go
+12;2;Loaded;0,4;12;;
+180;1;loaded;;;yes;=ouch
+"""
 
 
 def test_trials_run_by_hand_are_carried_once_and_kept_up_to_date(command):

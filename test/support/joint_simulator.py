@@ -1,4 +1,4 @@
-"""A user's simulator of a joint with a payload, and a study of it with everything that says what a good controller is."""
+"""A user's simulator of a joint with a payload, and a study with metrics, a requirement and conditions."""
 
 import copy
 

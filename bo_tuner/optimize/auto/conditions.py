@@ -25,7 +25,7 @@ def hardest_condition(trials: History) -> int:
 
 
 class ConditionPlan:
-    """For one proposal. A round runs a point under the conditions that it lacks, before a cliff in one goes far unseen."""
+    """For one proposal. A round runs a point under the conditions that it lacks, so that no cliff stays unseen."""
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """`auto` once something has succeeded: expected improvement near the best success, at a price for risk."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,18 +18,28 @@ from bo_tuner.optimize.auto.trust_region import (
     searched_basins,
     trials_without_gain,
 )
-from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs, RequirementModel
+from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs, RefusalModel, RequirementModel
 from bo_tuner.optimize.gp.requirement_model import has_margin
 from bo_tuner.optimize.history import MOST_MODELLED
 
-CAUTION = 6.0  # the power of the chance of success
-TOLERATED_RISK = 0.2
-PRICE_OF_FURTHER_RISK = 10.0
+
+class RiskPrice(NamedTuple):
+    """In log expected improvement: the chance of getting through to a power, and more beyond a tolerated risk."""
+
+    caution: float
+    tolerated: float
+    further: float
+
+    def __call__(self, chance: Array) -> Array:
+        return np.asarray(self.further * np.maximum(1 - chance - self.tolerated, 0.0) - self.caution * np.log(chance))
+
+
+FALL_PRICE = RiskPrice(6.0, 0.2, 10.0)
+BREACH_PRICE = RiskPrice(2.0, 0.05, 60.0)
 LEAST_GAIN = 0.02  # in deviations of the warped costs; an improvement below it does not count
-# For a requirement: the power of the chance of keeping it, and the chance of breaking it from which a price is added.
-REQUIREMENT_CAUTION, TOLERATED_BREACH, PRICE_OF_FURTHER_BREACH = 2.0, 0.05, 60.0
 HOPELESS = -4.0  # a log expected improvement below which safety matters more than any difference
 HOPELESS_SLOPE = 0.1
+LEAST_LOG_GAIN = -40.0  # or the certainty of no gain inside a limit would pay for crossing it
 EXPLORATION_SCALE = 1.5  # on the deviation, while it searches far afield
 PRICE_OF_RETURN = 20.0
 REPEAT_PENALTY = 2.0
@@ -122,12 +133,9 @@ def _fall_model(inputs: ModelInputs, trials: History, exploring: bool) -> FallMo
     return None
 
 
-def _refusal_model(context: ProposalContext) -> FallModel | None:
-    """Of which points the nodes and the operator let run. None while they have let all."""
-    if not len(context.skipped):
-        return None
-    inputs, ran, skipped = ModelInputs(context.space), context.trials.modelled.points, context.skipped[-MOST_MODELLED:]
-    return FallModel(inputs, inputs(np.vstack([ran, skipped])), np.repeat([False, True], [len(ran), len(skipped)]))
+def _refusal_model(context: ProposalContext) -> RefusalModel | None:
+    skipped = context.skipped[-MOST_MODELLED:]
+    return RefusalModel(context.space, context.trials.modelled.points, skipped) if len(skipped) else None
 
 
 def _cost_model(inputs: ModelInputs, trials: History) -> CostModel:
@@ -143,26 +151,22 @@ def _gain(costs: CostModel, threshold: float, scale: float) -> Score:
 
 
 def _acquisition(
-    gain: Score | None, falls: FallModel | None, requirements: RequirementModel, refusals: FallModel | None
+    gain: Score | None, falls: FallModel | None, requirements: RequirementModel, refusals: RefusalModel | None
 ) -> Score:
     """With no `gain`, as no trial has kept the requirements yet, the chance of that takes its place."""
 
     def score(points: Array) -> Array:
-        keeping, risk = requirements.chance(points), np.zeros(len(points))
-        value = gain(points) if gain else CAUTION * np.log(keeping)
-        if gain:
-            risk += _price(keeping, REQUIREMENT_CAUTION, TOLERATED_BREACH, PRICE_OF_FURTHER_BREACH)
-        for model in filter(None, (falls, refusals)):
-            risk += _price(model.overall_chance(points), CAUTION, TOLERATED_RISK, PRICE_OF_FURTHER_RISK)
+        keeping = requirements.chance(points)
+        value, risk = (gain(points), BREACH_PRICE(keeping)) if gain else (-FALL_PRICE(keeping), np.zeros(len(points)))
+        for model in (falls, refusals):
+            risk += FALL_PRICE(model.overall_chance(points)) if model else 0.0
+        if gain and (refusals or keeping.min(initial=1.0) < 1):
+            value = np.maximum(value, LEAST_LOG_GAIN)
         if gain and risk.any():
             value = np.logaddexp(value, HOPELESS + HOPELESS_SLOPE * value)
         return np.asarray(value - risk)
 
     return score
-
-
-def _price(chance: Array, caution: float, tolerated: float, further: float) -> Array:
-    return np.asarray(further * np.maximum(1 - chance - tolerated, 0.0) - caution * np.log(chance))
 
 
 def _candidates(
