@@ -31,6 +31,18 @@ class Place(NamedTuple):
         return cls(match[1], None if match[2] is None else int(match[2]))
 
 
+def plain_value(given: Any) -> Any:
+    """Lets through what a ROS parameter can hold."""
+    for item in given if isinstance(given, list) else [given]:
+        if not isinstance(item, bool | int | float | str):
+            raise ValueError(f"a ROS parameter holds a number, text, true or false, or a flat list; not {item!r:.60}")
+        if isinstance(item, float) and not math.isfinite(item):
+            raise ValueError("values must be finite")
+        if isinstance(item, str) and re.fullmatch(r"[-+]?\d+,\d+", item):
+            raise ValueError(f"write {item} with a decimal point")
+    return given
+
+
 class ParameterSection(Section):
     """Bounds, choices or a fixed value, and where it is set."""
 
@@ -61,16 +73,7 @@ class ParameterSection(Section):
     @field_validator("value", "choices", mode="before")
     @classmethod
     def _plain_values(cls, given: Any) -> Any:
-        for item in given if isinstance(given, list) else [given]:
-            if not isinstance(item, bool | int | float | str):
-                raise ValueError(
-                    f"a ROS parameter holds a number, text, true or false, or a flat list; not {item!r:.60}"
-                )
-            if isinstance(item, float) and not math.isfinite(item):
-                raise ValueError("values must be finite")
-            if isinstance(item, str) and re.fullmatch(r"[-+]?\d+,\d+", item):
-                raise ValueError(f"write {item} with a decimal point")
-        return given
+        return plain_value(given)
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -16,6 +16,12 @@ def _refuse_truth_value(value: Any) -> Any:
     return value
 
 
+def _pair(given: Any) -> Any:
+    if not isinstance(given, list | tuple) or len(given) != 2:
+        raise ValueError(f"write [low, high], with null for an open side, not {given!r:.60}")
+    return given
+
+
 def _ordered(bounds: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
     low, high = bounds
     if low is not None and high is not None and low >= high:
@@ -45,7 +51,7 @@ def expression_of(reductions: Arities) -> AfterValidator:
 
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_refuse_truth_value)]
 Count = Annotated[int, BeforeValidator(_refuse_truth_value)]
-Range = Annotated[tuple[Number | None, Number | None], AfterValidator(_ordered)]
+Range = Annotated[tuple[Number | None, Number | None], BeforeValidator(_pair), AfterValidator(_ordered)]
 RosName = Annotated[str, AfterValidator(_absolute)]
 
 

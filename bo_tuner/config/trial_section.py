@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from bo_tuner.config.limits import MAX_REQUIREMENTS, MAX_TRIAL_SECONDS
-from bo_tuner.config.parameter_section import Place
+from bo_tuner.config.parameter_section import Place, plain_value
 from bo_tuner.config.scoring_section import ScoringSection
 from bo_tuner.config.section import Number, Range, RosName, Section
 from bo_tuner.core import Requirement
@@ -37,6 +37,15 @@ class Step(Section):
     """The ROS type, such as `std_srvs/srv/Trigger`. Left out, it is looked up."""
     timeout: Number | None = Field(None, gt=0)
     """Seconds that this step may take, if not `trial.timeout`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_values(cls, data: Any) -> Any:
+        """Not those that were read from a node, which may hold a NaN."""
+        if isinstance(data, dict) and isinstance(data.get("set"), dict) and not data.get("type"):
+            for value in data["set"].values():
+                plain_value(value)
+        return data
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bo_tuner.config import StudyConfig
+from bo_tuner.config import StudyConfig, TrialSection
 from bo_tuner.config.loader import override_config
 from bo_tuner.core import BoTunerError, InputError, Objective, Trace, Trial
 from bo_tuner.core.objective import distinct
@@ -16,7 +16,6 @@ from bo_tuner.recording.bags import find_bags
 from bo_tuner.recording.raw_signals import UnknownError
 from bo_tuner.recording.recorded_trials import RecordedTrial, Records, read_records
 from bo_tuner.recording.replay_scorer import ReplayScorer
-from bo_tuner.study.comparability import settings_of
 from bo_tuner.study.store import STORE_FILE, read_study
 from bo_tuner.study.traces import Traces
 from bo_tuner.study.trial_table import short
@@ -58,7 +57,7 @@ def replay(records: Records, config: StudyConfig, path: Path, only: int | None =
     """By the rules of `config`. A trial that they cannot judge has the state `unknown`."""
     scorers = {name: ReplayScorer(each, config.under(name)) for name, each in records.config.variants.items()}
     stored, traces = _stored_trials(path, records.uuid), Traces(path, records.config)
-    same_rules = settings_of(config) == settings_of(records.config)
+    same_rules = _scoring(config) == _scoring(records.config)
     bagged = {trial.id: trial for trial in records.trials}
     others = {n for n, trial in stored.items() if trial.state == "done"} if (path / STORE_FILE).is_file() else set()
     ids = [n for n in sorted(bagged.keys() | others) if only in (None, n)]
@@ -89,6 +88,11 @@ def replay(records: Records, config: StudyConfig, path: Path, only: int | None =
     if unrecorded:
         log.warning("Trials with no bag are left out: %.200s", ", ".join(map(str, unrecorded)))
     return found
+
+
+def _scoring(config: StudyConfig) -> list[TrialSection]:
+    """A requirement changes no measurement."""
+    return [each.trial.replace(require={}) for each in config.variants.values()]
 
 
 def _replayed(

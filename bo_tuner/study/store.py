@@ -96,9 +96,10 @@ class Store:
                 held.enter_context(lock(folder / STORE_LOCK))
             if config is not None and not self._path.exists():
                 write_durably(self._path, _new_store(_config_row(config, meaning)))
+            self._database = held.enter_context(closing(_connect(self._path)))
+            self._seen = self._data_version()
             self._content, self._folder = read_study(folder), HeldFolder(folder)
-            self._place, self._seen = self._folder.path, -1
-            self._database = _connect(self._path)
+            self._place = self._folder.path
             self._held = held.pop_all()
 
     def close(self) -> None:
@@ -115,8 +116,8 @@ class Store:
     @property
     def content(self) -> StoredStudy:
         """Always the same object, with what other processes have added by now."""
-        with self._one_thread, _explained(self._path):
-            if self._is_open and (version := self._database.execute("PRAGMA data_version").fetchone()[0]) != self._seen:
+        with self._one_thread:
+            if self._is_open and (version := self._data_version()) != self._seen:
                 vars(self._content).update(vars(read_study(self.folder)))
                 self._seen = version
         return self._content
@@ -149,6 +150,11 @@ class Store:
 
     def add_note(self, trial_id: int, text: str) -> None:
         self._add(("notes", {"trial": trial_id, "text": text}))
+
+    def _data_version(self) -> int:
+        """It changes with each commit of another connection."""
+        with _explained(self._path):
+            return int(self._database.execute("PRAGMA data_version").fetchone()[0])
 
     def _add(self, *rows: tuple[str, Row]) -> None:
         with self._one_thread:

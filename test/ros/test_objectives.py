@@ -94,6 +94,18 @@ def test_a_running_study_takes_tries_corrections_and_confirmations_and_goes_on_p
     assert (confirmed.origin, confirmed.parameters, lab.trials[0].cost) == ("confirm", lab.trials[0].parameters, 0.5)
 
 
+def test_the_guard_undoes_a_set_step(lab):
+    joint = lab.add(Joint(lab.context))
+    joint.declare_parameter("limit", float("inf"))
+    trial = JOINT_STUDY["trial"] | {"on_reset": [{"set": {"limit": 3}}]}
+    tuner = lab.run(lab.write_study(JOINT_STUDY | {"trial": trial}), *CORE_NODES_ONLY)
+    lab.start()
+    lab.until(lambda: lab.status.seconds > 0.1)
+    assert repr(joint.get_parameter("limit").value) == "3.0"
+    tuner.nodes()["trial_manager"].kill()
+    lab.until(lambda: joint.at_rest and joint.get_parameter("limit").value == float("inf"))
+
+
 def test_a_profile_turns_and_goes_sideways(lab):
     lab.add(Navigator(lab.context))
     heard = []

@@ -60,8 +60,9 @@ def improve(
     contenders = standing if inputs.has_conditions or context.objective.requirements else trials
 
     searched, others = searched_basins(contenders) if exploring else (trials.points[:0], contenders)
-    if len(searched) and len(others.successes) > 2:
-        planned = _cost_model(inputs, trials[depth_in_basins(trials.points, searched) == 0])
+    elsewhere = trials[depth_in_basins(trials.points, searched) == 0]
+    if len(searched) and min(len(others.successes), len(elsewhere.successes)) > 2:
+        planned = _cost_model(inputs, elsewhere)
     elif exploring:
         others = contenders
     leaders, is_short = others.successes.points, bool(others.successes.unfit.all())
@@ -154,17 +155,17 @@ def _acquisition(
     gain: Score | None, falls: FallModel | None, requirements: RequirementModel, refusals: RefusalModel | None
 ) -> Score:
     """With no `gain`, as no trial has kept the requirements yet, the chance of that takes its place."""
+    risks = [(FALL_PRICE, model.overall_chance) for model in (falls, refusals) if model]
+    if requirements.count:
+        risks.append((BREACH_PRICE if gain else FALL_PRICE, requirements.chance))
+    least = LEAST_LOG_GAIN if refusals or requirements.count else -np.inf
 
     def score(points: Array) -> Array:
-        keeping = requirements.chance(points)
-        value, risk = (gain(points), BREACH_PRICE(keeping)) if gain else (-FALL_PRICE(keeping), np.zeros(len(points)))
-        for model in (falls, refusals):
-            risk += FALL_PRICE(model.overall_chance(points)) if model else 0.0
-        if gain and (refusals or keeping.min(initial=1.0) < 1):
-            value = np.maximum(value, LEAST_LOG_GAIN)
-        if gain and risk.any():
-            value = np.logaddexp(value, HOPELESS + HOPELESS_SLOPE * value)
-        return np.asarray(value - risk)
+        value = np.maximum(gain(points), least) if gain else np.zeros(len(points))
+        if not risks:
+            return value
+        risk = sum(price(chance(points)) for price, chance in risks)
+        return np.asarray(np.logaddexp(value, HOPELESS + HOPELESS_SLOPE * value) - risk)
 
     return score
 

@@ -67,8 +67,10 @@ class CostModel:
 
     def overall(self, points: Array) -> tuple[Array, Array]:
         """The same for the cost over the conditions. Their errors are taken to go together."""
+        if not self._inputs.has_conditions:
+            return self.predict(self._inputs(points))
         means, deviations = map(self._inputs.by_condition, self.predict(self._inputs.under_each(points)))
-        if len(means) > 1 and self._inputs.objective.over_conditions == "mean":
+        if self._inputs.objective.over_conditions == "mean":
             return self.warp.average(means), deviations.mean(axis=0)
         worst = means.argmax(axis=0), np.arange(len(points))
         return means[worst], deviations[worst]

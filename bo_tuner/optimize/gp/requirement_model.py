@@ -37,6 +37,7 @@ class RequirementModel:
 
     def __init__(self, inputs: ModelInputs, trials: History, simulated: SimulatedExcess | None = None) -> None:
         self._inputs, self._simulated = ModelInputs(inputs.space, None, inputs.objective), simulated
+        self.count = len(inputs.objective.requirements)
         self.scale = simulated.scale if simulated else ExcessScale(inputs.objective, trials.excess)
         targets = np.where(trials.excess == 0, ON_THE_LIMIT, self.scale(trials.excess))
         # A fall ends a trial early, so its metric shows only a limit that it had already broken.
@@ -46,7 +47,7 @@ class RequirementModel:
 
     def chances(self, points: Array, condition: int | None = None) -> Array:
         """(requirements, points): of keeping each, under this condition or else under the hardest."""
-        chances = np.ones((len(self._processes), len(points)))
+        chances = np.ones((self.count, len(points)))
         for index, (process, rows) in enumerate(zip(self._processes, self._rows(points), strict=True)):
             each = self._inputs.by_condition(process.chance(rows))
             chances[index] = each.min(axis=0) if condition is None else each[condition]
@@ -65,11 +66,10 @@ class RequirementModel:
 
     def _rows(self, points: Array, trials: History | None = None) -> list[Array]:
         """For each requirement: under each condition, or as the trials ran. The last column is the simulator's."""
-        count = len(self._inputs.objective.requirements)
-        if not count:
+        if not self.count:
             return []
         rows = self._inputs.under_each(points) if trials is None else self._inputs.of(trials)
-        simulated = self._simulated(points) if self._simulated else np.zeros((len(points), count))
+        simulated = self._simulated(points) if self._simulated else np.zeros((len(points), self.count))
         return [np.column_stack([rows, np.resize(column, len(rows))]) for column in simulated.T]
 
 

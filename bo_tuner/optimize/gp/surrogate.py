@@ -72,7 +72,7 @@ class Surrogate:
         The shares sum to 1, and are equal while the trials show no variation.
         """
         width = len(self._space)
-        first, second = self._space.snap(np.random.default_rng(0).random((2, IMPORTANCE_SAMPLES, width)))
+        first, second = map(self._space.spread, np.random.default_rng(0).random((2, IMPORTANCE_SAMPLES, width)))
         with one_thread():
             base = self._responses(first)
             changed = (self._responses(np.where(np.arange(width) == i, second, first)) for i in range(width))

@@ -76,7 +76,7 @@ class _Slice:
         points = np.tile(centre, (len(self.numbers), 1))
         points[:, axis] = dimension.to_unit(self.numbers)
         self._best = int(np.argmin(np.abs(points[:, axis] - centre[axis])))
-        self._expected = surrogate.predict(points)
+        self._expected, self._feasible = surrogate.predict(points), space.feasible(points)
 
     def as_good(self) -> Array:
         """The numbers whose expected cost lies within the best's 90% interval, with hardly more risk.
@@ -84,7 +84,7 @@ class _Slice:
         Where nothing has succeeded the model is flat from ignorance, so such numbers never count.
         """
         cost, _, high, falls, unmet = self._expected
-        risk = falls + unmet
+        risk = falls + unmet + ~self._feasible
         untried = (self.numbers < self._succeeded.min()) | (self.numbers > self._succeeded.max())
         if self._dimension.choices:
             untried = ~np.isin(self.numbers, self._succeeded)
