@@ -4,18 +4,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
+from bo_tuner.config.agreement import check_agreement, with_steps_addressed
 from bo_tuner.config.backend import Backend, DriverBackend, SimulatorBackend
-from bo_tuner.config.condition_section import VARIED_KEYS, ConditionSection
+from bo_tuner.config.condition_section import ConditionSection
 from bo_tuner.config.limits import MAX_CONDITIONS, MAX_CONSTRAINTS, MAX_PARAMETERS, MAX_TRIALS
 from bo_tuner.config.parameter_section import ParameterSection
-from bo_tuner.config.robot_section import DisturbSection, RobotSection
-from bo_tuner.config.section import Count, Number, RosName, Section, error_cause, error_path, expression_of, key_error
+from bo_tuner.config.robot_section import RobotSection
+from bo_tuner.config.section import Count, Number, RosName, Section, expression_of
 from bo_tuner.config.simulation_section import SimulationSection
-from bo_tuner.config.trial_section import STEP_LISTS, Step, TrialSection
+from bo_tuner.config.trial_section import TrialSection
 from bo_tuner.config.yaml_document import dotted, read_yaml, set_key
-from bo_tuner.core import InputError, Objective, SearchSpace, suggest
+from bo_tuner.core import InputError, Objective, SearchSpace
 from bo_tuner.core.expression import parse
 
 ConditionName = Annotated[str, Field(min_length=1, max_length=60, coerce_numbers_to_str=True)]
@@ -173,105 +174,8 @@ class StudyFile(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        if not self.space.dimensions:
-            raise key_error(("parameters",), "nothing to tune: give one of them min and max, or choices")
-        if self.robot and self.controller:
-            raise key_error(("controller",), "give either controller or robot, not both")
-        if self.simulation and self.simulation.fidelity and not self.robot:
-            raise key_error(("simulation", "fidelity"), "this needs a robot section; else give a function")
-        if self.robot and self.trial.steers:
-            raise key_error(("trial", "speed"), "a `robot`'s policy takes a speed alone, and no turn or sideways")
-        self._check_places()
-        self._check_constraints()
-        if self.baseline is not None:
-            self._check_baseline(self.baseline)
-        if self.constraints and not len(self.space.anchors):
-            remedy = "Check them, or give a baseline that does. For equal values use one parameter with `sets`"
-            raise key_error(("constraints",), f"no point that was tried within the bounds meets them all. {remedy}")
-        for name in self.conditions:
-            self._check_condition(name)
-        return self._with_steps_addressed()
-
-    def _with_steps_addressed(self) -> Self:
-        """Each `set` step with its node."""
-        usual, changed = self.controller and self.controller.node, {}
-        tuned = {
-            (each.node or usual, p.name): name for name, each in self.parameters.items() for p in each.places(name)
-        }
-        for key in STEP_LISTS:
-            steps: list[Step] = getattr(self.trial, key)
-            for index, step in enumerate(steps):
-                if step.set and not (step.node or usual):
-                    raise key_error(("trial", key, index), "give its `node`, or the study a controller.node")
-                for name in filter(None, (tuned.get((step.node or usual, place.name)) for place in step.places)):
-                    raise key_error(("trial", key, index), f"parameters.{name} sets that too")
-            if any(step.set and not step.node for step in steps):
-                changed[key] = [step.replace(node=step.node or usual) if step.set else step for step in steps]
-        return self.replace(trial=self.trial.replace(**changed)) if changed else self
-
-    def _check_constraints(self) -> None:
-        for index, constraint in enumerate(map(parse, self.constraints)):
-            if not constraint.is_comparison or not constraint.names:
-                raise key_error(
-                    ("constraints", index), f"'{constraint.text}' compares no parameters, as `kp >= kd` does"
-                )
-            for name in constraint.names:
-                if name not in self.parameters:
-                    raise key_error(("constraints", index), constraint.unknown(name, "parameter", self.parameters))
-                entry = self.parameters[name]
-                if any(isinstance(value, str | list) for value in (*(entry.choices or ()), entry.value)):
-                    raise key_error(("constraints", index), f"{name} is not one number, so it cannot be compared")
-
-    def _check_condition(self, name: str) -> None:
-        entry = self.conditions[name]
-        for key in entry.changes:
-            if not f"{key}.".startswith(tuple(f"{varied}." for varied in VARIED_KEYS)):
-                cause = f"a condition cannot change this. It can: {', '.join(VARIED_KEYS)}"
-                raise key_error(("conditions", name, "set", key), cause)
-            if key.startswith("robot") and not self.robot:
-                raise key_error(("conditions", name, "set", key), "this needs a robot section")
-        for key in entry.known:
-            if key in self.space.names:
-                raise key_error(("conditions", name, "known", key), "this is a tuned parameter")
-            if self.robot and key not in DisturbSection.model_fields:
-                cause = f"a `robot` knows only the keys of robot.disturb. {suggest(key, DisturbSection.model_fields)}"
-                raise key_error(("conditions", name, "known", key), cause)
-        try:
-            self.under(name)
-        except ValidationError as error:
-            detail = error.errors()[0]
-            raise key_error(("conditions", name), f"{dotted(error_path(detail))}: {error_cause(detail)}") from None
-        if self.optimizer.trials < len(self.conditions):
-            raise key_error(("optimizer", "trials"), f"{len(self.conditions)} conditions need as many trials or more")
-
-    def _check_places(self) -> None:
-        setters: dict[tuple[str | None, str], dict[int | None, str]] = {}
-        for name, entry in self.parameters.items():
-            try:
-                places = entry.places(name)
-            except ValueError as error:
-                raise key_error(("parameters", name), str(error)) from None
-            node = entry.node or (self.controller.node if self.controller else None)
-            for place in places:
-                taken = setters.setdefault((node, place.name), {})
-                clash = [n for at, n in taken.items() if at == place.element or None in (at, place.element)]
-                if clash:
-                    raise key_error(("parameters", name), f"'{clash[0]}' sets {place.name} too")
-                taken[place.element] = name
-
-    def _check_baseline(self, baseline: dict[str, Any]) -> None:
-        space = self.space
-        for name, value in baseline.items():
-            if name not in self.parameters:
-                raise key_error(("baseline", name), f"not a parameter. {suggest(name, self.parameters)}")
-            if space.fixed.get(name, value) != value:
-                raise key_error(("baseline", name), f"{name} is fixed at {space.fixed[name]!r}")
-        try:
-            objection = space.objection(space.typed(baseline))
-        except InputError as error:
-            raise key_error(("baseline",), str(error)) from None
-        if objection:
-            raise key_error(("baseline", objection[0]), objection[1])
+        check_agreement(self)
+        return self.replace(trial=trial) if (trial := with_steps_addressed(self)) is not self.trial else self
 
 
 class Source(BaseModel, frozen=True):

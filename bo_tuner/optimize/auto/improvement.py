@@ -11,8 +11,6 @@ from bo_tuner.optimize.acquisition_search import Score, log_expected_improvement
 from bo_tuner.optimize.auto.conditions import ConditionPlan
 from bo_tuner.optimize.auto.leaps import Leaps
 from bo_tuner.optimize.auto.trust_region import (
-    FIRST,
-    FIRST_WITH_CONDITIONS,
     depth_in_basins,
     reach,
     searched_basins,
@@ -65,10 +63,8 @@ def improve(
         planned = _cost_model(inputs, elsewhere)
     elif exploring:
         others = contenders
-    leaders, is_short = others.successes.points, bool(others.successes.unfit.all())
-    leaders = leaders[has_margin(requirements.chance(leaders))]
-    means = -requirements.chance(leaders) if is_short else planned.overall(leaders)[0]
-    leaders, threshold = leaders[np.argsort(means, kind="stable")], float(means.min())
+    is_short = bool(others.successes.unfit.all())  # of the requirements
+    leaders, threshold = _leaders(others.successes.points, None if is_short else planned, requirements)
     if len(context.pending):
         threshold = min(threshold, float(planned.overall(context.pending)[0].min()))
         planned = planned.expecting(inputs.under_each(context.pending))
@@ -76,22 +72,14 @@ def improve(
     acquisition = _acquisition(None if is_short else gain, falls, requirements, _refusal_model(context))
 
     def score(points: Array) -> Array:
-        return (
-            acquisition(points)
-            - PRICE_OF_RETURN * depth_in_basins(points, searched)
-            - PRICE_OF_RETURN * context.shunned(points)
-        )
+        return acquisition(points) - PRICE_OF_RETURN * (depth_in_basins(points, searched) + context.shunned(points))
 
     plan = ConditionPlan(context, inputs, costs, falls, requirements)
     if not is_short and (owed := plan.next_in_round(leaders)):
         point, condition = owed
     else:
         # Noise drowns small steps, so the region stays as wide as the noise is loud.
-        size = (
-            max(reach(standing, FIRST_WITH_CONDITIONS if inputs.has_conditions else FIRST), np.sqrt(costs.noise))
-            if not exploring
-            else 1.0
-        )
+        size = 1.0 if exploring else max(reach(standing, inputs.has_conditions), np.sqrt(costs.noise))
         point = context.choose(*_candidates(context, score, leaders[0], size, promising), REPEAT_PENALTY)
         if leaps and not is_short:
             point = leaps.choose(context, standing, falls, requirements, point)
@@ -102,9 +90,19 @@ def improve(
     # With no fall in n trials, Jeffreys' estimate.
     chance = 1 - float(falls.success_chance(chosen)[0]) if falls else 0.5 / (len(context.trials) + 1)
     prediction = Prediction(cost, low, high, chance, requirements.unmet_chances(point, condition))
-    return Proposal(
-        point, prediction, "" if is_short else _advice(standing), context.objective.condition_name(condition)
-    )
+    advice = "" if is_short else _advice(standing)
+    return Proposal(point, prediction, advice, context.objective.condition_name(condition))
+
+
+def _leaders(points: Array, costs: CostModel | None, requirements: RequirementModel) -> tuple[Array, float]:
+    """Those with a margin, the cheapest first or, with no `costs`, the likeliest to keep the requirements.
+
+    Also the first one's warped cost.
+    """
+    chances = requirements.chance(points)
+    points, chances = points[has_margin(chances)], chances[has_margin(chances)]
+    means = costs.overall(points)[0] if costs else -chances
+    return points[np.argsort(means, kind="stable")], float(means.min())
 
 
 def _standing(

@@ -17,9 +17,9 @@ BASIN = 0.1  # a radius, as the RMS over the parameters
 SEARCHED = 5  # trials in a basin, plus one per parameter, after which it counts as searched
 
 
-def reach(trials: History, first: float = FIRST) -> float:
+def reach(trials: History, has_conditions: bool = False) -> float:
     shrinkage = 0.5 ** (1 / np.clip(trials.points.shape[1], 4, 12))
-    size, best = first, np.inf
+    size, best = FIRST_WITH_CONDITIONS if has_conditions else FIRST, np.inf
     for cost, fell in zip(trials.costs, trials.fell, strict=True):
         if not fell and cost < best:
             size, best = (min(size * GROWTH, LARGEST) if np.isfinite(best) else size), cost
