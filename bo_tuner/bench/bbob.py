@@ -68,7 +68,7 @@ class BbobTask(Task):
     def fingerprint(self) -> str:
         return module_hash(bbob_functions.__name__)[:16]
 
-    def details(self, seed: int, history: Sequence[Observation]) -> dict[str, Any]:
+    def details(self, seed: int, space: SearchSpace, history: Sequence[Observation]) -> dict[str, Any]:
         function = self._function(seed)
         return {"error": float(f"{min(function.error(trial.point) for trial in history):.4g}")}
 

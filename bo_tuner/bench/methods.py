@@ -23,6 +23,10 @@ YARDSTICKS = {
     "ax_no_start": Entry("bench.peers:Ax", Needs("optional"), (("first_trials", 2),)),
     "auto_as_falls": Entry("bench.methods:RequirementsAsFalls", Needs("optional")),
     "auto_every_condition": Entry("optimize.auto.strategy:Auto", Needs("optional")),
+    "cmaes_small": Entry("bench.tuning.rivals:SmallStepCmaEs", options=(("step", 0.07),)),
+    "cmaes_medium": Entry("bench.tuning.rivals:SmallStepCmaEs", options=(("step", 0.15),)),
+    "safeopt": Entry("bench.tuning.rivals:SafeOpt", options=(("length", 0.15),)),
+    "safeopt_bold": Entry("bench.tuning.rivals:SafeOpt", options=(("length", 0.3),)),
     "botorch": Entry("bench.peers:StockBoTorch", Needs("optional")),
     **{
         f"auto_no_{part}": Entry("bench.ablated_auto:AblatedAuto", Needs("optional"), (("without", part),))

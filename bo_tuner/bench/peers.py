@@ -4,13 +4,11 @@ Falls reach them as penalty costs, and requirements as outcome constraints.
 Their random start is short, and with a simulator it is its best rows.
 """
 
-import importlib
 import logging
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,18 +20,12 @@ from botorch.optim import optimize_acqf
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from scipy.stats import qmc
 
-from bo_tuner.core import Array, BoTunerError
+from bo_tuner.bench.libraries import library
+from bo_tuner.core import Array
 from bo_tuner.optimize import BaseStrategy, Problem, Proposal, ProposalContext
 from bo_tuner.optimize.baselines.designs import SimulatorRanking
 
 FIRST_TRIALS = 5
-
-
-def _library(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError:
-        raise BoTunerError(f"this peer needs {name.partition('.')[0]}: pip install 'bo_tuner[bench]'") from None
 
 
 class Peer(BaseStrategy):
@@ -79,7 +71,7 @@ class Optuna(Peer):
 
     def __init__(self, problem: Problem, first_trials: int = FIRST_TRIALS) -> None:
         super().__init__(problem, first_trials)
-        self._optuna = _library("optuna")
+        self._optuna = library("optuna")
         self._optuna.logging.set_verbosity(logging.ERROR)
         self._sampler = self._optuna.samplers.GPSampler(seed=problem.seed, n_startup_trials=first_trials)
         self._box = dict.fromkeys(self.names, self._optuna.distributions.FloatDistribution(0.0, 1.0))
@@ -116,8 +108,8 @@ class Ax(Peer):
 
     def __init__(self, problem: Problem, first_trials: int = FIRST_TRIALS) -> None:
         super().__init__(problem, first_trials)
-        self._ax = _library("ax")
-        _library("ax.utils.common.logger").set_ax_logger_levels(logging.ERROR)
+        self._ax = library("ax")
+        library("ax.utils.common.logger").set_ax_logger_levels(logging.ERROR)
 
     def suggest(self, points: Array, costs: Array, excesses: Sequence[dict[str, float]]) -> Array:
         client = self._ax.Client(random_seed=self.problem.seed + len(costs))

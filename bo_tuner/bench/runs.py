@@ -5,7 +5,8 @@ import itertools
 import math
 import time
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,48 @@ class Run:
         return sum(successes) / len(successes) if successes else math.inf
 
 
+class _Rig:
+    """The plants of one run."""
+
+    def __init__(self, task: Task, seed: int) -> None:
+        self._space, self._seed = task.space, seed
+        self.plants = {name: task.plant_under(seed, name) for name in task.objective.conditions or [None]}
+        self._visits: Counter[bytes] = Counter()
+
+    def trial(self, point: Array, condition: str | None) -> Observation:
+        # The noise goes with the point, so two methods that try the same one get the same outcome.
+        self._visits[visit := point.tobytes() + (condition or "").encode()] += 1
+        noise = hashlib.sha256(f"{self._seed} {self._visits[visit]}".encode() + visit).digest()
+        outcome = self.plants[condition](self._space.decode(point), int.from_bytes(noise[:4]))
+        return Observation(point, outcome, condition)
+
+
+def _problem(task: Task, table: SimulationTable | None, seed: int) -> Problem:
+    space, baseline = task.space, task.baseline(seed)
+    space = space if baseline is None else replace(space, baseline=space.decode(baseline))
+    return Problem(space, table, seed, task.trials, task.max_step, _rows(table, seed), baseline, task.objective)
+
+
+def _trials(
+    problem: Problem, method: str, rig: _Rig, carried: list[Observation], folder: Path = Path()
+) -> Iterator[tuple[Observation, Prediction, float]]:
+    """Each with what was predicted of it, and the CPU seconds that its proposal took."""
+    space, strategy, history = problem.space, make_method(method, problem, folder), list(carried)
+    baseline = None if method == CENTRE else problem.baseline
+    first = [] if baseline is None else [Proposal(baseline, condition=name) for name in rig.plants]
+    for number in range(len(rig.plants) if method == CENTRE else problem.trials):
+        began = time.process_time()
+        proposal = first[number] if number < len(first) else strategy.propose(list(history))
+        seconds = time.process_time() - began
+        history.append(rig.trial(space.pull_in(space.snap(np.array(proposal.point, dtype=float))), proposal.condition))
+        yield history[-1], proposal.prediction or Prediction(), seconds
+
+
+def trials_of(task: Task, method: str, seed: int) -> list[Observation]:
+    """Those of a run without a simulator."""
+    return [trial for trial, *_ in _trials(_problem(task, None, seed), method, _Rig(task, seed), [])]
+
+
 def run_once(
     task: Task,
     method: str,
@@ -64,36 +107,21 @@ def run_once(
     folder: Path = Path(),
 ) -> Run:
     """`seed` draws the plant's errors and the rows on offer, which all methods share, and seeds the method."""
-    space, objective, baseline = task.space, task.objective, task.baseline(seed)
-    plants = {condition: task.plant_under(seed, condition) for condition in objective.conditions or [None]}
-    problem = Problem(space, table, seed, task.trials, task.max_step, _rows(table, seed), baseline, objective)
-    strategy = make_method(method, problem, folder)
-    first = [] if baseline is None or method == CENTRE else [Proposal(baseline, condition=name) for name in plants]
-    visits: Counter[bytes] = Counter()
-
-    def trial(point: Array, condition: str | None) -> Observation:
-        # The noise goes with the point, so two methods that try the same one get the same outcome.
-        visits[visit := point.tobytes() + (condition or "").encode()] += 1
-        noise = hashlib.sha256(f"{seed} {visits[visit]}".encode() + visit).digest()
-        return Observation(point, plants[condition](space.decode(point), int.from_bytes(noise[:4])), condition)
-
-    history: list[Observation] = []
-    predictions, seconds = [], 0.0
-    for number in range(len(plants) if method == CENTRE else task.trials):
-        began = time.process_time()
-        proposal = first[number] if number < len(first) else strategy.propose(list(history))
-        seconds += time.process_time() - began
-        history.append(trial(space.pull_in(space.snap(np.array(proposal.point, dtype=float))), proposal.condition))
-        predictions.append(proposal.prediction or Prediction())
-        if stop_at_success and not history[-1].fell:
+    problem, rig = _problem(task, table, seed), _Rig(task, seed)
+    space, objective, carried = problem.space, problem.objective, [] if method == CENTRE else task.carried(seed)
+    history, predictions, seconds = [], [], 0.0
+    for trial, prediction, taken in _trials(problem, method, rig, carried, folder):
+        history.append(trial)
+        predictions.append(prediction)
+        seconds += taken
+        if stop_at_success and not trial.fell:
             break
 
     best = None if stop_at_success or not task.fresh_trials else recommend(space, history, objective)
-    fresh = (
-        [[trial(history[best.index].point, name) for name in plants] for _ in range(task.fresh_trials)] if best else []
-    )
+    points = [history[best.index].point] * task.fresh_trials if best else []
+    fresh = [[rig.trial(point, name) for name in rig.plants] for point in points]
     overall = (History.of(space, each, objective).by_point(objective) for each in fresh)
-    details = task.details(seed, history)
+    details = task.details(seed, space, carried + history)
     if objective.requirements:
         details["unmet"] = [bool(objective.unmet(each.outcome)) for each in history]
         details["fresh_unmet"] = [any(objective.unmet(one.outcome) for one in each) for each in fresh]

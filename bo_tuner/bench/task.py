@@ -38,10 +38,14 @@ class Task(ABC):
         """The point from which every method starts run `seed`, under each condition."""
         return None
 
+    def carried(self, seed: int) -> list[Observation]:
+        """Earlier trials, which every method is given."""
+        return []
+
     def table(self, full_length: bool) -> SimulationTable | None:
         return None
 
-    def details(self, seed: int, history: Sequence[Observation]) -> dict[str, Any]:
+    def details(self, seed: int, space: SearchSpace, history: Sequence[Observation]) -> dict[str, Any]:
         """Anything else to store with a run, as JSON. No strategy sees it."""
         return {}
 

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self
 
 from bo_tuner.core.errors import InputError
 
+MARGIN_PREFIX = "margin_"  # of a metric that says how much room was left before a fall
+
 
 class Termination(StrEnum):
     """How a trial ended. All but the first are falls."""

@@ -38,9 +38,10 @@ def search(
     low, high = box or (context.low, context.high)
     points = context.allowed(np.clip(starts, low, high))
     scores = score(points)
+    widths = context.stretch(high) - context.stretch(low)
     for size in MUTATION_SIZES:
         parents = points[np.argsort(-scores)[:PARENTS]]
-        mutants = context.allowed(np.clip(mutate(context, parents, size * (high - low), MUTANTS), low, high))
+        mutants = context.allowed(np.clip(mutate(context, parents, size * widths, MUTANTS), low, high))
         points, scores = np.vstack([points, mutants]), np.concatenate([scores, score(mutants)])
     if climb:
         peaks = context.allowed(_climb(score, context, points[np.argsort(-scores)[:CLIMBERS]], low, high))
@@ -49,11 +50,11 @@ def search(
 
 
 def mutate(context: ProposalContext, parents: Array, size: Array | float, count: int) -> Array:
-    """Random steps of about `size`. Now and then a grid's value moves by one, and a category is drawn afresh."""
+    """Random steps of about `size`, stretched. Now and then a grid's value moves by one, and a category is drawn afresh."""
     rng, width = context.rng, parents.shape[1]
-    mutants = parents[np.arange(count) % len(parents)]
+    mutants = context.stretch(parents)[np.arange(count) % len(parents)]
     changed = rng.random((count, width)) < MUTATED_PARAMETERS / width
-    mutants += changed * size * rng.standard_normal((count, width))
+    mutants = context.stretch.inverse(mutants + changed * size * rng.standard_normal((count, width)))
     for column, dimension in enumerate(context.space.dimensions):
         if dimension.spacing:
             moved = rng.random(count) < min(0.5, 1.5 / width)

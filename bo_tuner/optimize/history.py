@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bo_tuner.core import Array, Indices, Objective, Ranking, SearchSpace
+from bo_tuner.core import Array, Indices, Mask, Objective, Ranking, SearchSpace
 from bo_tuner.core.objective import distinct
+from bo_tuner.core.outcome import MARGIN_PREFIX
 from bo_tuner.optimize.strategy import Observation
 
 MOST_MODELLED = 160
@@ -20,6 +21,9 @@ class History(Ranking):
     seconds: Array  # how long each lasted; NaN where that is not known
     conditions: Indices  # each one's place among the objective's
     excess: Array  # (trials, requirements): beyond each one's limit; NaN where that is not known
+    margins: Array  # (trials, limits): the room left before a fall; NaN where that is not known
+    carried: Mask
+    ages: Array  # how many of today's trials have run since; 0 for a carried one
 
     @classmethod
     def of(cls, space: SearchSpace, trials: Sequence[Observation], objective: Objective) -> "History":
@@ -28,6 +32,9 @@ class History(Ranking):
         seconds = [trial.metrics.get("duration", trial.metrics.get("seconds", np.nan)) for trial in trials]
         conditions = np.array([objective.condition_index(trial.condition) for trial in trials], dtype=np.intp)
         excess = np.array([[each.excess(trial.metrics) for each in objective.requirements] for trial in trials], float)
+        limits = sorted({name for trial in trials for name in trial.metrics if name.startswith(MARGIN_PREFIX)})
+        margins = np.array([[trial.metrics.get(name, np.nan) for name in limits] for trial in trials], float)
+        carried = np.array([trial.is_carried for trial in trials], dtype=bool)
         return cls(
             ranking.costs,
             ranking.fell,
@@ -36,6 +43,9 @@ class History(Ranking):
             np.array(seconds, dtype=float),
             conditions,
             excess.reshape(len(trials), len(objective.requirements)),
+            margins.reshape(len(trials), len(limits)),
+            carried,
+            np.where(carried, 0.0, np.count_nonzero(~carried) - np.cumsum(~carried)),
         )
 
     def by_point(self, objective: Objective, expect: Callable[[Array], Array] | None = None) -> "History":

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bo_tuner.core import Array, BoTunerError, Mask
+from bo_tuner.optimize.coordinates import Stretch
 from bo_tuner.optimize.history import MOST_MODELLED, History
 from bo_tuner.optimize.strategy import Observation, Problem, Proposal
 from bo_tuner.optimize.threads import one_thread
@@ -60,13 +61,14 @@ class ProposalContext:
         self, problem: Problem, history: Sequence[Observation], pending: Sequence[Array], skipped: Sequence[Array]
     ) -> None:
         self.space, self.objective = problem.space, problem.objective
-        self.history = history
+        self.history, self.stretch, self.max_risk = history, Stretch(problem.space), problem.max_risk
         self.trials = History.of(self.space, history, problem.objective)
         self.pending = np.array(pending, dtype=float).reshape(-1, len(self.space))
         self.skipped = np.array(skipped, dtype=float).reshape(-1, len(self.space))
         self.number = len(history) + len(self.pending)  # of this proposal, from 0
         # The trials that the budget has left, with this one. Past its end, another budget is taken to follow.
         self.remaining = problem.trials - (self.number - sum(trial.is_extra for trial in history)) % problem.trials
+        self.budget = problem.trials
         self.rng = np.random.default_rng([problem.seed, self.number, len(self.skipped)])
         self.low, self.high = step_limits(problem, history)
 
@@ -101,12 +103,13 @@ class ProposalContext:
             return np.zeros(len(points))
         from scipy.spatial.distance import cdist  # slow to import
 
-        radii, apart = np.full(len(self.skipped), SHUNNED_RADIUS), cdist(self.skipped, self.skipped, "chebyshev")
+        points, skipped, ran = map(self.stretch, (points, self.skipped, self.trials.modelled.points))
+        radii, apart = np.full(len(skipped), SHUNNED_RADIUS), cdist(skipped, skipped, "chebyshev")
         for index in range(1, len(radii)):
             repeated = radii[:index][apart[index, :index] < 2 * radii[:index]]
             radii[index] = min(SHUNNED_GROWTH * repeated.max(initial=SHUNNED_RADIUS / SHUNNED_GROWTH), WIDEST_SHUNNED)
-        distances = cdist(points, self.skipped, "chebyshev")
-        from_trials = cdist(points, self.trials.modelled.points, "chebyshev").min(axis=1, initial=np.inf)
+        distances = cdist(points, skipped, "chebyshev")
+        from_trials = cdist(points, ran, "chebyshev").min(axis=1, initial=np.inf)
         reach = np.clip(SHUNNED_GROWTH * from_trials[:, None], SHUNNED_RADIUS, radii)
         return np.asarray(np.maximum(1 - distances / reach, 0.0).max(axis=1))
 

@@ -23,6 +23,7 @@ class Problem:
     rows: Indices | None = None
     baseline: Array | None = None  # a point; `max_step` counts from here until something has succeeded
     objective: Objective = Objective()
+    max_risk: float = 0.1  # by which a proposal's chance of a fall or a broken requirement may exceed the best point's
 
     @property
     def offered_rows(self) -> Indices:
@@ -38,6 +39,7 @@ class Observation:
     outcome: Outcome
     condition: str | None = None
     is_extra: bool = False  # outside the budget: carried, or a confirmation
+    is_carried: bool = False  # it ran on another day, and perhaps on another robot
 
     @property
     def cost(self) -> float | None:

@@ -26,6 +26,12 @@ ROWS = 8192
 FEATURES = ("seconds", "error", "effort", "peak")
 
 
+def run_plant(plant: ModuleType, gains: Array, physics: Physics, seed: int) -> Run:
+    shape = (round(plant.SECONDS / STEP), NOISE_CHANNELS)
+    run: Run = plant.run(gains, physics, np.random.default_rng(seed).uniform(-np.sqrt(3), np.sqrt(3), shape))
+    return run
+
+
 class PlantTask(Task):
     """`simulator` is one of SIMULATORS, or `none`. A fall has no cost, as with a user's `rms_error`."""
 
@@ -45,7 +51,7 @@ class PlantTask(Task):
         physics, names = Physics(*(1 + errors) * nominal), self.space.names
 
         def trial(parameters: Parameters, noise_seed: int) -> Outcome:
-            run = self._run(np.array([parameters[name] for name in names]), physics, noise_seed)
+            run = run_plant(PLANTS[self._plant], np.array([parameters[name] for name in names]), physics, noise_seed)
             return Outcome.checked(
                 None if run.fell else run.cost, run.fell, {name: getattr(run, name) for name in FEATURES}
             )
@@ -61,14 +67,9 @@ class PlantTask(Task):
         points = qmc.Sobol(len(self.space), seed=0).random(ROWS)
         tried = 1 - points if self._simulator == "misleading" else points
         gains = np.column_stack([d.from_unit(unit) for d, unit in zip(self.space.dimensions, tried.T, strict=True)])
-        runs = np.array([self._run(row, SIMULATORS[self._simulator], seed) for seed, row in enumerate(gains)])
+        plant, physics = PLANTS[self._plant], SIMULATORS[self._simulator]
+        runs = np.array([run_plant(plant, row, physics, seed) for seed, row in enumerate(gains)])
         found = dict(zip(Run._fields, runs.T, strict=True))
         fell, features = found["fell"] > 0, {name: found[name] for name in FEATURES}
         cache = cache_folder() / "bench_plants" / self.name
         return SimulationTable(points, features, np.where(fell, np.nan, found["cost"]), fell, FEATURES, cache)
-
-    def _run(self, gains: Array, physics: Physics, seed: int) -> Run:
-        plant = PLANTS[self._plant]
-        shape = (round(plant.SECONDS / STEP), NOISE_CHANNELS)
-        run: Run = plant.run(gains, physics, np.random.default_rng(seed).uniform(-np.sqrt(3), np.sqrt(3), shape))
-        return run

@@ -5,7 +5,7 @@ import numpy as np
 from bo_tuner.core import Array
 from bo_tuner.core.objective import distinct
 from bo_tuner.optimize import History, ProposalContext
-from bo_tuner.optimize.gp import CostModel, FallModel, ModelInputs, RequirementModel
+from bo_tuner.optimize.gp.standings import Models
 
 SHORTEST_BLOCK = 3  # trials
 NEW_POINTS_PER_CONDITION = 2.5  # between rounds, for each condition that a round must visit, and for at least two
@@ -27,21 +27,9 @@ def hardest_condition(trials: History) -> int:
 class ConditionPlan:
     """For one proposal. A round runs a point under the conditions that it lacks, so that no cliff stays unseen."""
 
-    def __init__(
-        self,
-        context: ProposalContext,
-        inputs: ModelInputs,
-        costs: CostModel,
-        falls: FallModel | None,
-        requirements: RequirementModel,
-    ) -> None:
-        self._context, self._inputs, self._costs, self._falls, self._requirements = (
-            context,
-            inputs,
-            costs,
-            falls,
-            requirements,
-        )
+    def __init__(self, context: ProposalContext, models: Models) -> None:
+        self._context = context
+        self._inputs, self._costs, self._falls, self._requirements = models
         self._count, self._present = context.objective.condition_count, present_condition(context.trials)
 
     def next_in_round(self, leaders: Array) -> tuple[Array, int] | None:

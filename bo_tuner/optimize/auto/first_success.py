@@ -22,7 +22,7 @@ def find_first_success(
     # A point may have succeeded under some conditions, though none has under all.
     everything, condition = context.trials.modelled, hardest_condition(context.trials)
     trials = everything[everything.fell]
-    centre = (context.low + context.high)[None] / 2
+    centre = (context.stretch.origin if context.space.baseline else (context.low + context.high) / 2)[None]
     spread = 0.2 * (context.high - context.low)
     kinds = [promising, centre, context.random_points(CANDIDATES), mutate(context, centre, spread, CANDIDATES)]
     severity = _severity(trials)

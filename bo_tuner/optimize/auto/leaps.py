@@ -4,12 +4,15 @@ The emulator smooths the table's best rows away, and expected improvement knows 
 far. So `improvement` alone would stay beside a mediocre first success.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from bo_tuner.core import Array
 from bo_tuner.optimize import History, Problem, ProposalContext
-from bo_tuner.optimize.gp import FallModel, ModelInputs, RequirementModel
+from bo_tuner.optimize.auto.risk import RiskBound
+from bo_tuner.optimize.gp import FallModel, ModelInputs
 from bo_tuner.optimize.proposal_context import SAME_POINT
 from bo_tuner.optimize.table_rows import RowValues
 
@@ -17,8 +20,6 @@ CHEAPEST_ROWS = 500
 # Gains are logarithms of a ratio of costs.
 LEAST_GAIN, MOST_GAIN = 0.2, 3.0
 PRICE_OF_A_FALL = 0.2  # as a gain; it doubles with each row that has fallen since the first success
-LEAST_SHARE_OF_CHANCE = 1 / 3  # of the usual point's chance of success, whatever the gain
-LEAST_CHANCE_TO_KEEP = 0.85  # the requirements
 
 
 class Leaps:
@@ -40,14 +41,15 @@ class Leaps:
         context: ProposalContext,
         trials: History,
         falls: FallModel | None,
-        requirements: RequirementModel,
+        bounds: Sequence[RiskBound],
         usual: Array,
     ) -> Array:
         """A row that is worth its risk, or else the `usual` point. In `trials`, the unfit count as fallen."""
         if len(context.pending):  # one may be a leap, whose outcome decides on the next
             return usual
         points = self._points[context.inside(self._points)]
-        points = points[requirements.chance(points) >= LEAST_CHANCE_TO_KEEP]
+        for bound in bounds if len(points) else ():
+            points = points[bound.excess(points, bound.chance(points)) == 0]
         gains = (
             self._logs(trials.successes.costs.min())
             - self._logs(self._simulated(points))
@@ -56,12 +58,11 @@ class Leaps:
         points, gains = points[gains > LEAST_GAIN], np.minimum(gains[gains > LEAST_GAIN], MOST_GAIN)
         if not len(points):
             return usual
-        offered = np.vstack([usual, points])
-        (usual_chance,), chances = np.split(falls.overall_chance(offered) if falls else np.ones(len(offered)), [1])
+        chances = falls.overall_chance(points) if falls else np.ones(len(points))
         is_new = (
             cdist(points, np.vstack([context.trials.points, context.skipped]), "chebyshev").min(axis=1) > SAME_POINT
         )
-        worth = is_new * (chances > LEAST_SHARE_OF_CHANCE * usual_chance) * gains * chances / (1 - chances + 1e-9)
+        worth = is_new * gains * chances / (1 - chances + 1e-9)
         since = trials[int(trials.fell.argmin()) :]
         fallen_rows = np.count_nonzero(since.fell & np.isfinite(self._simulated(since.points)))
         return context.allowed(points[worth.argmax()]) if worth.max() * 0.5**fallen_rows > PRICE_OF_A_FALL else usual

@@ -7,4 +7,5 @@ from bo_tuner.optimize.gp.hyperparameters import Loss, fit
 from bo_tuner.optimize.gp.inputs import ModelInputs
 from bo_tuner.optimize.gp.refusal_model import RefusalModel
 from bo_tuner.optimize.gp.requirement_model import RequirementModel
-from bo_tuner.optimize.gp.surrogate import Recommendation, Surrogate, recommend
+from bo_tuner.optimize.gp.standings import Recommendation
+from bo_tuner.optimize.gp.surrogate import Surrogate, recommend

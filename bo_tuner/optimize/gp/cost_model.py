@@ -5,25 +5,32 @@ import copy
 import numpy as np
 import torch
 from scipy.optimize import Bounds
+from scipy.spatial.distance import cdist
 from scipy.special import stdtrit
 from torch import Tensor
 
 from bo_tuner.core import Array
+from bo_tuner.core.objective import distinct
 from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern, Positives, WithinGroups
 from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.gp.hyperparameters import Loss, fit
-from bo_tuner.optimize.gp.inputs import ModelInputs
+from bo_tuner.optimize.gp.inputs import TRIALS_PER_AGE, ModelInputs
 from bo_tuner.optimize.warp import Warp
 
 NOISE = LogNormal(0.02, 3.0)  # a variance, where the warped costs have variance 1
+LOCAL_NOISE, LOCAL_LENGTH = LogNormal(0.03, 1.5), 0.13  # near a baseline
 LEAST_NOISE = 1e-7
 BEND = LogNormal(0.5, 2.0)
 LEVEL = LogNormal(4.0, 1.0)  # the variance of a constant
 # The variances of what a condition adds everywhere, and of what it adds from point to point.
 CONDITION_LEVEL, CONDITION_SHAPE = LogNormal(0.3, 1.5), LogNormal(0.15, 1.5)
+# The same for what was otherwise when a carried trial ran, and the variance of the drift in 25 trials.
+CARRIED_LEVEL, CARRIED_SHAPE = LogNormal(0.5, 1.5), LogNormal(0.1, 2.0)
+DRIFT = LogNormal(0.01, 2.5)
 # The simulated cost's share of the prior mean, and the variance of the weight that is learnt on top.
 SIMULATED_SHARE, SIMULATED_WEIGHT = 0.7, LogNormal(0.4, 1.0)
 WIDENING = 2.2  # of intervals: one fitted set of hyperparameters is too sure of itself
+FEAR, FEAR_NOISE = 1.0, 0.2  # the warped cost that a fall stands for, and its variance
 EVALUATIONS = 25
 PRIOR_DEVIATIONS = 4.5  # how far a hyperparameter may stray
 OUTLIER_DEVIATIONS = 3.0
@@ -42,12 +49,15 @@ class CostModel:
     warp: Warp
 
     def __init__(self, inputs: ModelInputs, rows: Array, costs: Array) -> None:
-        self._inputs, self._rows, self._costs = inputs, rows, costs
+        self._inputs, self._rows, self._costs = inputs, rows, _on_todays_scale(inputs, rows, costs)
         linear = [(inputs.constant, LEVEL), *_trend(inputs), *[(inputs.cost, SIMULATED_WEIGHT)] * bool(inputs.emulator)]
         linear += [(inputs.condition, CONDITION_LEVEL)] * inputs.has_conditions
+        linear += [(inputs.age, DRIFT), *[(inputs.carried, CARRIED_LEVEL)] * bool(rows[:, inputs.carried].any())]
         parts = (_smooth(inputs), *_behaviour(inputs), *own_to_condition(inputs, CONDITION_SHAPE))
-        self._kernel = KernelSum(Linear(rows.shape[1], linear), *parts)
-        self._noise_and_bend = Positives([NOISE.median, BEND.median], np.diag([NOISE.spread, BEND.spread]))
+        self._linear = Linear(rows.shape[1], linear)
+        self._kernel = KernelSum(self._linear, *parts, *own_to_carried(inputs, rows, CARRIED_SHAPE))
+        noise = LOCAL_NOISE if inputs.is_local else NOISE
+        self._noise_and_bend = Positives([noise.median, BEND.median], np.diag([noise.spread, BEND.spread]))
         self.parameters = [*self._kernel.parameters(), self._noise_and_bend.raw]
         self._simulated = float(rows[:, inputs.cost].mean()) if inputs.emulator else 0.0
         self._outlier_variance = np.zeros(len(costs))
@@ -59,6 +69,13 @@ class CostModel:
     def outliers(self) -> Array:
         """The costs that it takes for wrong readings."""
         return self._costs[self._outlier_variance > 0]
+
+    @property
+    def drift(self) -> tuple[float, float]:
+        """The mean and the deviation of what each trial adds to the warped cost of the next."""
+        column = self._inputs.age.start
+        mean, variance = self._process.slope(column, self._linear.variances()[column].item())
+        return -mean / TRIALS_PER_AGE, variance**0.5 / TRIALS_PER_AGE
 
     def predict(self, rows: Array) -> tuple[Array, Array]:
         """The mean and the deviation of the warped cost, without noise."""
@@ -93,6 +110,14 @@ class CostModel:
             model._process = self._process.given(rows, self._process.predict(rows)[0], np.full(len(rows), LEAST_NOISE))
         return model
 
+    def fearing(self, rows: Array) -> "CostModel":
+        """The model if falls at these rows were as dear as the poorer successes. Costs tend to rise toward a cliff."""
+        model = copy.copy(self)
+        if len(rows):
+            targets = np.maximum(self.predict(rows)[0], FEAR) - self._prior_mean(rows)
+            model._process = self._process.given(rows, targets, np.full(len(rows), self.noise + FEAR_NOISE))
+        return model
+
     def loss_of_first(self, count: int) -> Loss:
         """The negative log likelihood of `parameters` on the first trials, less a constant. It conditions the model."""
         rows, self.warp = self._rows[:count], Warp(self._costs[:count])
@@ -122,6 +147,9 @@ class CostModel:
         deviations /= np.clip(np.median(deviations) / MEDIAN_NORMAL_DEVIATION, LEAST_SCALE, 1.0)
         # A cost far below its prediction may be the discovery that we are after, unless its neighbours deny it.
         outlying = (deviations > OUTLIER_DEVIATIONS) & ((error > 0) | (variance < 2 * self.noise))
+        # Nor is it a glitch if it came twice.
+        group = distinct(self._rows[:, self._inputs.position])[1]
+        outlying &= (error > 0) | (np.bincount(group, outlying & (error < 0))[group] < 2)
         self._outlier_variance = np.where(outlying, error**2, 0.0)
         return bool(outlying.any())
 
@@ -131,7 +159,22 @@ class CostModel:
         return SIMULATED_SHARE * (rows[:, self._inputs.cost.start] - self._simulated)
 
 
+def _on_todays_scale(inputs: ModelInputs, rows: Array, costs: Array) -> Array:
+    """Carried costs may be of another kind. They are scaled, or else shifted, to meet today's that lie near them."""
+    carried = rows[:, inputs.carried.start] > 0
+    if carried.all() or not carried.any():
+        return costs
+    nearest = costs[carried][cdist(rows[~carried, inputs.position], rows[carried, inputs.position]).argmin(axis=1)]
+    if (np.sign(costs[0]) * costs > 0).all():
+        return np.where(carried, costs * np.median(costs[~carried] / nearest), costs)
+    return np.where(carried, costs + np.median(costs[~carried] - nearest), costs)
+
+
 def _smooth(inputs: ModelInputs) -> Matern:
+    if inputs.is_local:
+        # The trials fill a small ball, and are few and noisy: loose priors would explain their noise away.
+        length = LogNormal(LOCAL_LENGTH * np.sqrt(len(inputs.space)), 0.35)
+        return Matern(inputs.position, LogNormal(1.5, 0.7), length, departure=0.25)
     # Distances in the cube grow as the root of its dimension, and so must length scales (Hvarfner et al. 2024).
     length = LogNormal(0.35 * np.sqrt(len(inputs.space)), 1.0)
     return Matern(inputs.position, LogNormal(0.7, 2.0), length, departure=0.7)
@@ -145,7 +188,17 @@ def own_to_condition(inputs: ModelInputs, variance: LogNormal) -> list[WithinGro
     return [WithinGroups(Matern(inputs.position, variance, length), inputs.condition)]
 
 
+def own_to_carried(inputs: ModelInputs, rows: Array, variance: LogNormal) -> list[WithinGroups]:
+    """How a function differed when carried trials ran. The larger it is found to be, the less they count."""
+    if not rows[:, inputs.carried].any():
+        return []
+    length = LogNormal(0.35 * np.sqrt(len(inputs.space)), 0.7)
+    return [WithinGroups(Matern(inputs.position, variance, length), inputs.carried)]
+
+
 def _trend(inputs: ModelInputs) -> list[tuple[slice, LogNormal]]:
+    if inputs.is_local:
+        return []
     variances = ((inputs.position, 4.0), (inputs.squares, 8.0), (inputs.bowl, 40.0))
     return [(columns, LogNormal(variance / len(inputs.space), 2.0)) for columns, variance in variances]
 

@@ -76,8 +76,8 @@ class WithinGroups(Kernel):
         self.kernel, self._columns = kernel, columns
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: Any) -> Tensor:
-        covariance = self.kernel.forward(x1, x2, diag=diag)
-        return covariance if diag else covariance * (x1[:, self._columns] @ x2[:, self._columns].T)
+        one, other = x1[:, self._columns], x2[:, self._columns]
+        return self.kernel.forward(x1, x2, diag=diag) * ((one * other).sum(-1) if diag else one @ other.T)
 
 
 class KernelSum(Kernel):

@@ -54,6 +54,12 @@ class GaussianProcess:
         variance = 1 / torch.cholesky_inverse(self._factor).diagonal(0, -2, -1)
         return (self.weights * variance).numpy(), variance.numpy()
 
+    @torch.inference_mode()
+    def slope(self, column: int, variance: float) -> tuple[float, float]:
+        """The mean and the variance of the weight on a column that the kernel is linear in, with this `variance`."""
+        whitened = variance * self._whiten(self.inputs[:, [column]])
+        return (self._whitened.mT @ whitened).item(), max(variance - whitened.square().sum().item(), 1e-12)
+
     def given(self, inputs: Tensor | Array, targets: Array, noise: Array) -> "GaussianProcess":
         """With these further observations."""
         pairs = zip((self.inputs, self.targets, self.noise), (inputs, targets, noise), strict=True)

@@ -14,6 +14,7 @@ from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern
 from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.gp.expectation_propagation import propagate
 from bo_tuner.optimize.gp.inputs import ModelInputs
+from bo_tuner.optimize.gp.margin_model import MarginModel
 
 
 class Hypothesis(NamedTuple):
@@ -23,6 +24,7 @@ class Hypothesis(NamedTuple):
     offset: float  # probits
     variances: dict[str, float]  # by term of the kernel
     trusts: bool = True  # whether the simulator's feasibility prior adds to its mean
+    edge: float = 0.15  # probits that a typical point lies below the safest one
 
 
 def simulator_error(chance: float, offset: float, variance: float, local: float = 0.0) -> Hypothesis:
@@ -41,7 +43,13 @@ CONDITION_LEVEL, CONDITION_SHAPE = 1.0, 3.0  # the variances of how much harder 
 LENGTHS = {"rough": 0.2, "smooth": 0.5, "error": 0.3, "local": 0.04}  # shares of the box's diagonal
 BEHAVIOUR_LENGTH = 2.5
 # Bounds are drawn around what is plausible, so their corners are the least likely to succeed.
-EDGE_ALONE, EDGE_WITH_SIMULATOR = 1.5, 0.15
+EDGE_ALONE = 1.5
+# Once something works, those take their place, around it: outcomes repeat, are partly chance, or nothing falls.
+AROUND_A_SUCCESS = (
+    Hypothesis(0.15, 0.0, {"level": 0.5, "rough": 150.0, "plane": 10.0}, False, 1.0),
+    Hypothesis(0.08, -5.0, {"level": 0.1, "plane": 140.0}, False, 6.2),
+    Hypothesis(0.07, 5.0, {"level": 0.1}, False, 0.0),
+)
 NEAR_A_SUCCESS = 0.04  # the RMS distance within which a success on the robot lifts the off-table penalty
 NEGLIGIBLE_WEIGHT = 0.02
 
@@ -49,9 +57,12 @@ NEGLIGIBLE_WEIGHT = 0.02
 class FallModel:
     """Conditioned on which of `rows`, which are `inputs(points)`, `fell`. It is one batch: a process a hypothesis."""
 
-    def __init__(self, inputs: ModelInputs, rows: Array, fell: Mask) -> None:
+    def __init__(self, inputs: ModelInputs, rows: Array, fell: Mask, margins: Array | None = None) -> None:
         self._inputs, self._successes = inputs, rows[~fell][:, inputs.position]
-        self._hypotheses, kernel = _prior(inputs)
+        self._hypotheses, kernel = _prior(inputs, not fell.all(), bool(rows[:, inputs.context].any()))
+        self._margins = None
+        if margins is not None and (known := (margins[~fell] > 0).all(axis=0)).any() and not fell.all():
+            self._margins = MarginModel(inputs, rows[~fell], margins[~fell][:, known])
         self._trusts = np.array([hypothesis.trusts for hypothesis in self._hypotheses])
         grams, signs = kernel.forward(*[torch.as_tensor(rows)] * 2).numpy(), np.where(fell, -1.0, 1.0)
         sites = (propagate(gram, mean, signs) for gram, mean in zip(grams, self._prior_means(rows), strict=True))
@@ -63,7 +74,8 @@ class FallModel:
             self._weights[self._weights <= NEGLIGIBLE_WEIGHT] = 0.0
 
     def success_chance(self, rows: Array) -> Array:
-        return np.clip(self.chance_by_source(rows).sum(axis=0), 1e-12, 1.0)
+        chance = self.chance_by_source(rows).sum(axis=0)
+        return np.clip(np.minimum(chance, self._margins.chance(rows)) if self._margins else chance, 1e-12, 1.0)
 
     def overall_chance(self, points: Array) -> Array:
         """Of a success under the hardest condition."""
@@ -76,8 +88,12 @@ class FallModel:
         return np.asarray(np.array([~self._trusts, self._trusts]) * self._weights @ chances / self._weights.sum())
 
     def _prior_means(self, rows: Array) -> Array:
-        inputs, edges = self._inputs, np.where(self._trusts, EDGE_WITH_SIMULATOR, EDGE_ALONE)
-        means = [[hypothesis.offset] for hypothesis in self._hypotheses] - np.outer(edges, inputs.eccentricity(rows))
+        inputs = self._inputs
+        offsets, edges = np.array([(hypothesis.offset, hypothesis.edge) for hypothesis in self._hypotheses]).T
+        eccentricity = np.tile(inputs.eccentricity(rows, np.zeros(inputs.position.stop)), (len(edges), 1))
+        if len(self._successes):
+            eccentricity[~self._trusts] = inputs.eccentricity(rows, self._successes[0])
+        means = offsets[:, None] - edges[:, None] * eccentricity
         if inputs.emulator:
             outputs = rows[:, inputs.emulated].copy()
             distances = cdist(rows[:, inputs.position], self._successes).min(axis=1, initial=np.inf)
@@ -86,14 +102,15 @@ class FallModel:
         return np.asarray(means)
 
 
-@functools.lru_cache(maxsize=2)
-def _prior(inputs: ModelInputs) -> tuple[list[Hypothesis], KernelSum]:
+@functools.lru_cache(maxsize=4)
+def _prior(inputs: ModelInputs, has_success: bool, has_context: bool) -> tuple[list[Hypothesis], KernelSum]:
     emulator = inputs.emulator
     # Even a simulator that is wrong about where the robot succeeds hints at how rare that is.
     share = np.clip(emulator.success_share, 0.01, 0.5) if emulator else 0.5
     offset = float(ndtri(share) * np.sqrt(1 + VARIANCE_ALONE + LEVEL_ALONE))
     alone = ({name: VARIANCE_ALONE, "level": LEVEL_ALONE} for name in ("rough", "smooth"))
-    hypotheses = [Hypothesis(CHANCE_ALONE, offset, variances, trusts=False) for variances in alone]
+    hypotheses = [Hypothesis(CHANCE_ALONE, offset, variances, False, EDGE_ALONE) for variances in alone]
+    hypotheses = list(AROUND_A_SUCCESS) if has_success else hypotheses
     if emulator and (emulator.knows_falls or emulator.knows_cost or emulator.knows_steadiness):
         noisy = NOISY_LABELS._replace(chance=NOISY_LABELS.chance * emulator.label_noise)
         hypotheses += [hypothesis for hypothesis in (*SIMULATOR_ERRORS, noisy) if hypothesis.chance]
@@ -102,16 +119,17 @@ def _prior(inputs: ModelInputs) -> tuple[list[Hypothesis], KernelSum]:
         return LogNormal([hypothesis.variances.get(term, 0.0) for hypothesis in hypotheses])
 
     linear = [(inputs.constant, variance("level")), (inputs.behaviour, variance("linear"))]
-    linear.append((inputs.condition, LogNormal([CONDITION_LEVEL] * len(hypotheses))))
+    linear.append((inputs.context, LogNormal([CONDITION_LEVEL] * len(hypotheses))))
+    linear.append((inputs.position, LogNormal(np.array(variance("plane").median) / len(inputs.space))))
     kernels: list[Kernel] = [Linear(inputs.width, linear)]
     for term, share in LENGTHS.items():
         length = share * np.sqrt(len(inputs.space)) / (emulator.relevance if emulator and term == "error" else 1.0)
         if any(variance(term).median):
             kernels.append(Matern(inputs.position, variance(term), LogNormal(length)))
-    if inputs.has_conditions:
+    if has_context or inputs.has_conditions:
         length = LENGTHS["rough"] * np.sqrt(len(inputs.space))
         own = Matern(inputs.position, LogNormal([CONDITION_SHAPE] * len(hypotheses)), LogNormal(length))
-        kernels.append(WithinGroups(own, inputs.condition))
+        kernels.append(WithinGroups(own, inputs.context))
     if any(variance("behaviour").median):
         kernels.append(Matern(inputs.behaviour, variance("behaviour"), LogNormal(BEHAVIOUR_LENGTH)))
     return hypotheses, KernelSum(*kernels)

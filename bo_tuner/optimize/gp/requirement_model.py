@@ -8,7 +8,7 @@ from torch import Tensor
 
 from bo_tuner.core import Array, Mask
 from bo_tuner.optimize import History
-from bo_tuner.optimize.gp.cost_model import EVALUATIONS, LEAST_NOISE, PRIOR_DEVIATIONS, own_to_condition
+from bo_tuner.optimize.gp.cost_model import EVALUATIONS, LEAST_NOISE, PRIOR_DEVIATIONS, own_to_carried, own_to_condition
 from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern, Positives
 from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.gp.hyperparameters import Loss, fit
@@ -82,12 +82,12 @@ class _Excess:
         linear = [
             (inputs.constant, LEVEL),
             (inputs.position, SLOPES._replace(median=SLOPES.median / width)),
-            (inputs.condition, CONDITION_LEVEL),
+            (inputs.context, CONDITION_LEVEL),
             (slice(inputs.width, None), SIMULATED_WEIGHT),
         ]
         length = LogNormal(0.3 * np.sqrt(width), 0.7)
         parts = (Matern(inputs.position, SHAPE, length, departure=0.7), *own_to_condition(inputs, CONDITION_SHAPE))
-        self._kernel = KernelSum(Linear(rows.shape[1], linear), *parts)
+        self._kernel = KernelSum(Linear(rows.shape[1], linear), *parts, *own_to_carried(inputs, rows, CONDITION_SHAPE))
         self._noise = Positives([NOISE.median], [[NOISE.spread]])
         if len(rows) > 1:
             bounds = Bounds(-PRIOR_DEVIATIONS, PRIOR_DEVIATIONS)

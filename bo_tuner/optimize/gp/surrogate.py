@@ -4,35 +4,19 @@ It needs no simulation table, so it works on any study's folder.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bo_tuner.core import Array, Indices, Objective, SearchSpace
-from bo_tuner.core.objective import distinct
+from bo_tuner.core import Array, Objective, SearchSpace
 from bo_tuner.optimize import History, Observation, one_thread
 from bo_tuner.optimize.gp.cost_model import CostModel
 from bo_tuner.optimize.gp.fall_model import FallModel
 from bo_tuner.optimize.gp.inputs import ModelInputs
-from bo_tuner.optimize.gp.requirement_model import RequirementModel, has_margin
+from bo_tuner.optimize.gp.requirement_model import RequirementModel
+from bo_tuner.optimize.gp.standings import FALL_WEIGHT, Models, Recommendation, Standings
 
-CLEAR_LEAD = 0.5  # deviations by which the model's choice must beat the lowest cost measured
-EXPLAINED_DEVIATIONS = 2.0
-FALL_WEIGHT = 2.0  # what a certain fall weighs, in deviations of the warped costs
-TOLERATED_FALL_CHANCE = 0.25
-FEWEST_SUCCESSES_TO_TELL_NOISE = 8  # unless a point was repeated
 IMPORTANCE_SAMPLES = 256
-
-
-@dataclass(frozen=True)
-class Recommendation:
-    """The trial to keep."""
-
-    index: int  # in the history
-    cost: float  # the model's estimate for that point, with its 90% interval
-    cost_low: float
-    cost_high: float
 
 
 class Predictions(NamedTuple):
@@ -55,7 +39,7 @@ class Surrogate:
         with one_thread():
             rows, succeeded = self._inputs.of(trials), ~trials.fell
             self._costs = CostModel(self._inputs, rows[succeeded], trials.costs[succeeded]) if succeeded.any() else None
-            self._falls = FallModel(self._inputs, rows, trials.fell)
+            self._falls = FallModel(self._inputs, rows, trials.fell, trials.margins)
             self._requirements = RequirementModel(self._inputs, trials)
 
     def predict(self, points: Array) -> Predictions:
@@ -80,48 +64,12 @@ class Surrogate:
         return np.asarray(effects / effects.sum()) if effects.sum() > 1e-9 else np.full(width, 1 / width)
 
     def recommendation(self, provisional: bool = False) -> Recommendation | None:
-        """The fit trial with the lowest cost, unless the model has clear reason to think that it was noise.
-
-        A `provisional` one need not have run under every condition.
-        """
+        """A `provisional` one need not have run under every condition."""
         if self._costs is None:
             return None
         with one_thread():
-            indices, costs = self._contenders(self._costs, provisional)
-            if not len(indices):
-                return None
-            points = self._all.points[indices]
-            mean, deviation = self._costs.overall(points)
-            measured, risk = self._costs.warp.of(costs), np.zeros(len(indices))
-            if self._all.fell.any():
-                risk = FALL_WEIGHT * np.maximum(1 - self._falls.overall_chance(points) - TOLERATED_FALL_CHANCE, 0.0)
-            # What the model takes for a glitch may be a cliff, and then the point is as bad as it measured.
-            unexplained = measured - mean > EXPLAINED_DEVIATIONS * np.sqrt(deviation**2 + self._costs.noise)
-            expected = np.where(unexplained, measured, mean) + risk
-            best = int(np.argmin(expected))
-            lowest = int(np.lexsort((costs, measured + risk))[0])
-            if not self._can_tell_noise():
-                best = int(np.argmin(costs))
-            elif expected[lowest] - expected[best] < CLEAR_LEAD * deviation[best]:
-                best = lowest
-            interval = self._costs.interval(mean[[best]], deviation[[best]], noisy=False)
-        return Recommendation(int(indices[best]), *(float(values[0]) for values in interval))
-
-    def _contenders(self, model: CostModel, provisional: bool) -> tuple[Indices, Array]:
-        """The trials that may be recommended, and the costs that they stand for."""
-        trials, (_, group) = self._all, distinct(self._all.points)
-        points = trials.by_point(self._objective, model.under_each if provisional else None)[group]
-        judged = points if self._inputs.has_conditions else replace(trials, unfit=points.unfit)
-        # Of a point's trials, which share its cost over the conditions, the dearest speaks for it.
-        order = np.argsort(-trials.costs, kind="stable") if self._inputs.has_conditions else np.arange(len(trials))
-        indices = order[~judged.failed[order]]
-        chances = self._requirements.chance(trials.points[indices])
-        indices = indices[has_margin(chances)]
-        return indices, judged.costs[indices]
-
-    def _can_tell_noise(self) -> bool:
-        repeated = len(np.unique(self._inputs.of(self._all), axis=0)) < len(self._all)
-        return repeated or len(self._all.successes) >= FEWEST_SUCCESSES_TO_TELL_NOISE
+            models = Models(self._inputs, self._costs, self._falls, self._requirements)
+            return Standings(models, self._all, provisional).recommendation()
 
     def _responses(self, points: Array) -> Array:
         responses = np.zeros((2, len(points)))

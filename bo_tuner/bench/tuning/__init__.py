@@ -1,0 +1,1 @@
+"""Robots as their owners bring them: gains that work, wide bounds, noise and no simulator."""
