@@ -17,6 +17,8 @@ BENCHMARKS = {
     "plants_alone": ("plants.benchmark:without_simulator", "The same four with no simulator"),
     "requirements": ("plants.objectives:requirements", "The small plants, with an optimum that lies against a limit"),
     "conditions": ("plants.objectives:conditions", "The small plants, which must serve three conditions"),
+    "tuning": ("tuning.benchmark:tuning", "Eleven plants, six by others, from mediocre gains and with no simulator"),
+    "carry": ("tuning.benchmark:carry", "Ten trials after carrying those of a changed robot, against 20 from scratch"),
     "ablation": ("ablation:on_plants", "auto without each part that deals with falls and simulators"),
     "ablation_biped": ("ablation:on_biped", "auto without each part that deals with gaits and rare walks"),
     "ablation_muscles": ("ablation:on_muscles", "auto without its leaps, and without locality where luck decides"),

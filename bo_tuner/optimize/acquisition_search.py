@@ -50,7 +50,7 @@ def search(
 
 
 def mutate(context: ProposalContext, parents: Array, size: Array | float, count: int) -> Array:
-    """Random steps of about `size`, stretched. Now and then a grid's value moves by one, and a category is drawn afresh."""
+    """Random steps of about `size`, stretched. Now and then a grid's value moves by one, or a category changes."""
     rng, width = context.rng, parents.shape[1]
     mutants = context.stretch(parents)[np.arange(count) % len(parents)]
     changed = rng.random((count, width)) < MUTATED_PARAMETERS / width

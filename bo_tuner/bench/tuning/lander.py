@@ -60,9 +60,9 @@ def descend(gains: Array, seed: int) -> Outcome:
 LANDER = Plant(
     descend,
     dict.fromkeys(USUAL, (0.0, 2.0)),
-    123.9,
+    120.6,
     tuple(USUAL.values()),
     mediocre=1.5,
     baseline_falls=0.2,
-    fresh_trials=40,
+    fresh_trials=120,
 )

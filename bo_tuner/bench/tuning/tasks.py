@@ -58,7 +58,7 @@ def _baseline(name: str, number: int) -> Array:
         gains = np.clip(scattered, low, high) if plant.usual else rng.uniform(low, high)
         if plant.run(gains, SCREENING_SEED).fell:
             continue
-        outcomes = fresh_outcomes(plant, gains, SCREENING_SEED)
+        outcomes = fresh_outcomes(plant._replace(fresh_trials=min(plant.fresh_trials, 40)), gains, SCREENING_SEED)
         costs = [each.cost for each in outcomes if not each.fell and each.cost]
         is_mediocre = mean_cost(outcomes, max(costs)) >= plant.mediocre * plant.optimum
         if is_mediocre and len(costs) >= (1 - plant.baseline_falls) * len(outcomes):

@@ -107,7 +107,7 @@ class _Search:
         context, score, found = self._context, self._score(), []
         for centre in context.allowed(self._centres):
             if self._models.inputs.is_local and not self.is_short:
-                size = radius(len(context.trials.successes))
+                size = radius(context)
                 near, size = within(score, context, centre, size), 2 * size
             else:
                 # Noise drowns small steps, so the region stays as wide as the noise is loud.
@@ -118,7 +118,7 @@ class _Search:
         return context.choose(np.vstack(points), np.concatenate(scores), REPEAT_PENALTY)
 
     def _ranked(self, points: Array, costs: CostModel) -> tuple[Array, float]:
-        """Those with a margin, the best first, and its warped cost. While none keeps the requirements, the likeliest to."""
+        """Those with a margin, the best first, and its warped cost. If all are unfit, the nearest to fit is best."""
         chances, falls = self._models.requirements.chance(points), self._models.falls
         points, chances = points[has_margin(chances)], chances[has_margin(chances)]
         means = -chances if self.is_short else costs.overall(points)[0]

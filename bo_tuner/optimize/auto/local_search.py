@@ -7,29 +7,29 @@ from bo_tuner.optimize import ProposalContext
 from bo_tuner.optimize.acquisition_search import Score
 from bo_tuner.optimize.gp import CostModel
 
-FIRST_RADIUS, GROWTH, WIDEST_RADIUS = 0.06, 1.3, 0.15  # as the RMS of a stretched step; it grows with each success
+# As the RMS of a stretched step. The first is for one parameter: among more, each must move further to be heard.
+FIRST_RADIUS, GROWTH, WIDEST_RADIUS = 0.02, 1.6, 0.16
 OPTIMISM = 2.0  # deviations
-FADING_SHARE = 0.4  # of the budget, at its end, in which optimism fades: what is learnt then comes too late
+FADING_SHARE = 0.25  # of the budget, at its end, in which optimism fades: what is learnt then comes too late
 WORTH = 3.0  # of one deviation of the warped costs, against the prices of risks
 PRICE_BEYOND_RADIUS = 50.0
 
 
-def radius(successes: int) -> float:
-    return float(min(FIRST_RADIUS * GROWTH ** min(successes - 1, 20), WIDEST_RADIUS))
+def radius(context: ProposalContext) -> float:
+    """It grows with each success."""
+    first = min(FIRST_RADIUS * np.sqrt(len(context.space)), WIDEST_RADIUS / 2)
+    return float(min(first * GROWTH ** min(len(context.trials.successes) - 1, 10), WIDEST_RADIUS))
 
 
 def hope(context: ProposalContext, costs: CostModel, threshold: float) -> Score:
     """How far below `threshold` the warped cost may lie."""
-    optimism = OPTIMISM * np.clip((context.remaining - 2.5) / (FADING_SHARE * context.budget), LEAST, 1.0)
+    optimism = OPTIMISM * np.clip((context.remaining - 2.5) / (FADING_SHARE * context.budget), 0.1, 1.0)
 
     def gain(points: Array) -> Array:
         mean, deviation = costs.overall(points)
         return np.asarray(WORTH * (threshold - mean + optimism * deviation))
 
     return gain
-
-
-LEAST = 0.1
 
 
 def within(score: Score, context: ProposalContext, centre: Array, size: float) -> Score:

@@ -18,7 +18,7 @@ from bo_tuner.optimize.gp.inputs import TRIALS_PER_AGE, ModelInputs
 from bo_tuner.optimize.warp import Warp
 
 NOISE = LogNormal(0.02, 3.0)  # a variance, where the warped costs have variance 1
-LOCAL_NOISE, LOCAL_LENGTH = LogNormal(0.03, 1.5), 0.13  # near a baseline
+LOCAL_NOISE, LOCAL_LENGTH = LogNormal(0.05, 1.5), 0.13  # near a baseline
 LEAST_NOISE = 1e-7
 BEND = LogNormal(0.5, 2.0)
 LEVEL = LogNormal(4.0, 1.0)  # the variance of a constant
@@ -26,7 +26,7 @@ LEVEL = LogNormal(4.0, 1.0)  # the variance of a constant
 CONDITION_LEVEL, CONDITION_SHAPE = LogNormal(0.3, 1.5), LogNormal(0.15, 1.5)
 # The same for what was otherwise when a carried trial ran, and the variance of the drift in 25 trials.
 CARRIED_LEVEL, CARRIED_SHAPE = LogNormal(0.5, 1.5), LogNormal(0.1, 2.0)
-DRIFT = LogNormal(0.01, 2.5)
+DRIFT = LogNormal(0.005, 2.5)
 # The simulated cost's share of the prior mean, and the variance of the weight that is learnt on top.
 SIMULATED_SHARE, SIMULATED_WEIGHT = 0.7, LogNormal(0.4, 1.0)
 WIDENING = 2.2  # of intervals: one fitted set of hyperparameters is too sure of itself

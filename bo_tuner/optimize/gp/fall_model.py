@@ -62,7 +62,7 @@ class FallModel:
         self._hypotheses, kernel = _prior(inputs, not fell.all(), bool(rows[:, inputs.context].any()))
         self._margins = None
         if margins is not None and (known := (margins[~fell] > 0).all(axis=0)).any() and not fell.all():
-            self._margins = MarginModel(inputs, rows[~fell], margins[~fell][:, known])
+            self._margins = MarginModel(inputs, rows[~fell], margins[~fell][:, known], rows[fell])
         self._trusts = np.array([hypothesis.trusts for hypothesis in self._hypotheses])
         grams, signs = kernel.forward(*[torch.as_tensor(rows)] * 2).numpy(), np.where(fell, -1.0, 1.0)
         sites = (propagate(gram, mean, signs) for gram, mean in zip(grams, self._prior_means(rows), strict=True))
@@ -75,7 +75,10 @@ class FallModel:
 
     def success_chance(self, rows: Array) -> Array:
         chance = self.chance_by_source(rows).sum(axis=0)
-        return np.clip(np.minimum(chance, self._margins.chance(rows)) if self._margins else chance, 1e-12, 1.0)
+        if self._margins:
+            within = self._margins.chance(rows)
+            chance = self._margins.trust * within + (1 - self._margins.trust) * np.minimum(chance, within)
+        return np.clip(chance, 1e-12, 1.0)
 
     def overall_chance(self, points: Array) -> Array:
         """Of a success under the hardest condition."""

@@ -1,4 +1,4 @@
-"""A point as the models' columns: its coordinates, when and under which condition it ran, and what the simulator says."""
+"""A point as the models' columns: its coordinates, its age and its condition, and what the simulator says."""
 
 import numpy as np
 

@@ -17,8 +17,8 @@ from bo_tuner.optimize.proposal_context import SAME_POINT
 
 CLEAR_LEAD = 0.5  # deviations by which the model's choice must beat the lowest cost measured
 EXPLAINED_DEVIATIONS = 2.0
-FALL_WEIGHT = 3.0  # what a certain fall weighs, in deviations of the warped costs
-SURE = 0.8  # the chance of being better that it takes to replace the baseline
+FALL_WEIGHT = 5.0  # what a certain fall weighs, in deviations of the warped costs
+SURE = 0.85  # the chance of being better that it takes to replace the baseline
 FEWEST_SUCCESSES_TO_TELL_NOISE = 8  # unless a point was repeated
 
 

@@ -14,8 +14,9 @@ from bo_tuner.optimize.gp.cost_model import CostModel
 from bo_tuner.optimize.gp.fall_model import FallModel
 from bo_tuner.optimize.gp.inputs import ModelInputs
 from bo_tuner.optimize.gp.requirement_model import RequirementModel
-from bo_tuner.optimize.gp.standings import FALL_WEIGHT, Models, Recommendation, Standings
+from bo_tuner.optimize.gp.standings import Models, Recommendation, Standings
 
+FALL_WEIGHT = 2.0  # in the importance, against one deviation of the warped costs
 IMPORTANCE_SAMPLES = 256
 
 
