@@ -63,7 +63,16 @@ setup(
     extras_require={
         "ros": [f"ros-jazzy-{name}; {HAS_ROS_WHEELS}" for name in ROS_WHEELS],
         "dask": ["dask[distributed]"],
-        "bench": ["ax-platform", "coco-experiment", "greenlet", "optuna"],
+        "bench": [
+            "ax-platform",
+            "coco-experiment",
+            "dm_control",
+            "greenlet",
+            "gymnasium[box2d]",
+            "jsbsim",
+            "optuna",
+            "tunecontrol; python_version == '3.12'",
+        ],
         "dev": [
             "coco-experiment",
             "colcon-bash",

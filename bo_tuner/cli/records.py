@@ -1,5 +1,6 @@
 """Commands that read or amend a study's folder: trials, best, show, try, correct and carry."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +32,7 @@ def best(folder: Folder) -> None:
 
 
 def print_best(folder: Path, stored: StoredStudy) -> None:
+    from bo_tuner.study.evidence import evidence
     from bo_tuner.study.history import best_trial, why_no_best
     from bo_tuner.study.parameter_file import parameter_file
 
@@ -39,17 +41,12 @@ def print_best(folder: Path, stored: StoredStudy) -> None:
         raise BoTunerError(f"{folder}: {why_no_best(stored.config, stored.trials)}, so there is nothing to recommend")
     trial, expected = found
     text = parameter_file(stored, trial)
-    repeats = [other for other in stored.trials if other.state == "done" and other.parameters == trial.parameters]
     estimate = f"{short(expected.cost)} (90%: {short(expected.cost_low)} to {short(expected.cost_high)})"
     config, under = stored.config, f" under {short(trial.condition)}" * bool(trial.condition)
     over = f", over the conditions ({config.optimizer.over_conditions})" * bool(config.conditions)
     print(f"# Trial {trial.id}: cost {short(trial.cost)}{under}. Expected{over}: {estimate}.")
-    if len(repeats) > 1:
-        runs = (f"{'fell' if each.fell else short(each.cost)} {short(each.condition)}".strip() for each in repeats)
-        print(f"# All its runs: {', '.join(runs)}.")
-    for each in config.objective.requirements:
-        nearest = max((run.metrics for run in repeats if run.succeeded), key=each.excess)
-        print(f"# It kept {short(each)}, with {short(nearest[each.metric])}.")
+    for sentence in evidence(config, stored.trials, trial, expected):
+        print(f"# {sentence}")
     print(text)
 
 
@@ -144,5 +141,6 @@ def carry(
         raise InputError(f"--column is for a CSV or Parquet file, and {source} is none")
     else:
         old = read_study(source)
-        earlier, added = old.trials, carry_trials(old.uuid, old.config, old.trials, config, out)
+        earlier = [replace(each, is_remeasured=False) for each in old.trials]
+        added = carry_trials(old.uuid, old.config, earlier, config, out)
     log.info("Carried %d of %d trials into %s.", added, sum(trial.state == "done" for trial in earlier), out)

@@ -18,6 +18,7 @@ from bo_tuner.config.trial_section import TrialSection
 from bo_tuner.config.yaml_document import dotted, read_yaml, set_key
 from bo_tuner.core import InputError, Objective, SearchSpace
 from bo_tuner.core.expression import parse
+from bo_tuner.core.objective import MAX_RISK
 
 ConditionName = Annotated[str, Field(min_length=1, max_length=60, coerce_numbers_to_str=True)]
 
@@ -33,6 +34,8 @@ class OptimizerSection(Section):
     """Draws the proposals, and a simulated plant's errors and noise."""
     max_step: Number | None = Field(None, gt=0, le=1)
     """How far a proposal may lie from the best trial so far, as a share of each parameter's range."""
+    max_risk: Number = Field(MAX_RISK, gt=0, le=1)
+    """By how much `auto`'s chance of a fall, or of a broken requirement, may exceed that of the best point so far."""
     over_conditions: Literal["worst", "mean"] = "worst"
     """Which of their costs under the `conditions` parameters are judged by."""
 

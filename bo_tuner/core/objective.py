@@ -11,6 +11,7 @@ from bo_tuner.core.outcome import Outcome
 from bo_tuner.core.trace import Array, Indices, Mask
 
 FALL_PENALTY = 100.0  # Rai eq. 6; for falls when no trial has a cost
+MAX_RISK = 0.1  # the default of `optimizer.max_risk`
 LARGEST_COST = 1e100  # so that squares of costs stay finite
 
 

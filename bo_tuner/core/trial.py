@@ -11,7 +11,7 @@ Parameters = dict[str, Any]
 TrialState = Literal["open", "done", "void", "unknown"]  # only a replay says unknown
 
 CORRECTED = "corrected by the operator"  # the reason of a verdict that was overruled
-PUT_OFF = "put off for a trial that the user asked for"  # the reason of a void one that never ran
+PUT_OFF = "put off, as the user changed something or asked for a trial"  # the reason of a void one that never ran
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Trial:
     source: str = ""  # of a carried trial: the UUID of the study in which it ran, `#`, and its id there
     condition: str | None = None  # its name, in a study that has conditions
     unmet: list[str] = field(default_factory=list)  # the metrics on which it breaks today's `trial.require`
+    is_remeasured: bool = False  # carried by `replay --into`, which measured its recording by this study's rules
 
     @property
     def cost(self) -> float | None:

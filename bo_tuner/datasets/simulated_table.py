@@ -6,6 +6,7 @@ import numpy as np
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import Array, InputError, Mask, SimulationTable
+from bo_tuner.core.outcome import MARGIN_PREFIX
 from bo_tuner.datasets import shards
 from bo_tuner.datasets.columns import chosen_features, judged, over_conditions
 from bo_tuner.datasets.rescorer import Rescorer
@@ -98,8 +99,12 @@ class _Rows:
     def features(self) -> dict[str, Array]:
         usable = self.metrics
         if self._simulation.features is None:
+
+            def is_margin(name: str) -> bool:
+                return name.startswith(MARGIN_PREFIX) and self._has_traces()
+
             shorter = WHOLE_TRIAL_METRICS if self._simulation.duration and self._has_traces() else ()
-            usable = {name: values for name, values in usable.items() if name not in shorter}
+            usable = {name: values for name, values in usable.items() if name not in shorter and not is_margin(name)}
             for name in [name for name, values in usable.items() if np.isnan(values[~self.fell]).any()]:
                 log.warning("Feature '%s' is left out: some rollouts that did not fall lack it", name)
                 del usable[name]

@@ -4,7 +4,9 @@ import numpy as np
 
 from bo_tuner.config import ScoringSection
 from bo_tuner.core import Array, Signal, Trace
+from bo_tuner.core.outcome import MARGIN_PREFIX
 from bo_tuner.measure.monitor import Monitor
+from bo_tuner.measure.monitor_state import signal_limits
 from bo_tuner.measure.windows import mean, plain, signals_between, value_at
 from bo_tuner.system.jit import compiled
 
@@ -40,7 +42,18 @@ def trial_metrics(trace: Trace, rules: ScoringSection, monitor: Monitor, end: fl
         metrics["cost_of_transport"] = work / max(abs(metrics["distance"]), SHORTEST_DISTANCE)
     if "saturated" in measured:
         metrics["saturated_share"] = mean(measured["saturated"].values)
-    return {name: float(value) for name, value in metrics.items()}
+    return {name: float(value) for name, value in metrics.items()} | _margins(trace, rules, end)
+
+
+def _margins(trace: Trace, rules: ScoringSection, end: float) -> dict[str, float]:
+    """How far each signal stayed from each of its fall limits, settling included."""
+    limits, margins = signal_limits(rules), dict[str, float]()
+    for name, (_, values) in signals_between(trace, tuple(limits), 0.0, end).items():
+        low, high = limits[name]
+        sides = {"below": values.min() - low} if low > -np.inf else {}
+        sides |= {"above": high - values.max()} if high < np.inf else {}
+        margins |= {f"{MARGIN_PREFIX}{side}_{name}": float(room) for side, room in sides.items()}
+    return margins
 
 
 def _distance_as_asked(trace: Trace, monitor: Monitor, end: float) -> float:

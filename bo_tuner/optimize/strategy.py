@@ -7,6 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from bo_tuner.core import Array, Indices, Objective, Outcome, Prediction, SearchSpace, SimulationTable
+from bo_tuner.core.objective import MAX_RISK
+
+IGNORED_PARAMETERS = (
+    "The costs do not seem to depend on the parameters. Some controllers accept a value and never use it: "
+    "if yours reads its parameters only when configured or activated, do that in trial.after_set."
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,7 @@ class Problem:
     rows: Indices | None = None
     baseline: Array | None = None  # a point; `max_step` counts from here until something has succeeded
     objective: Objective = Objective()
-    max_risk: float = 0.1  # by which a proposal's chance of a fall or a broken requirement may exceed the best point's
+    max_risk: float = MAX_RISK  # by which a proposal's chance of a fall or a breach may exceed the best point's
 
     @property
     def offered_rows(self) -> Indices:

@@ -51,7 +51,7 @@ def _carry(study: Study, trial: Trial, values: Parameters) -> bool:
         twin = next((each for each in unnamed if each.parameters == typed), None)
     is_new = twin is None and trial.state == "done"
     if is_new and trial.outcome:
-        twin = study.add(values, trial.outcome, source, trial.condition)
+        twin = study.add(values, trial.outcome, source, trial.condition, is_remeasured=trial.is_remeasured)
     elif twin and (not twin.was_corrected or trial.was_corrected):  # else the user's word here stands
         if trial.outcome:
             study.revise(twin.id, trial.outcome, source)

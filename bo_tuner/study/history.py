@@ -14,8 +14,8 @@ from bo_tuner.study.trial_table import short
 if TYPE_CHECKING:
     from bo_tuner.optimize.gp import Recommendation
 
-FEWEST_SUCCESSES_TO_COMPARE = 6
-SMALLEST_RELATIVE_SPREAD = 1e-3
+FEWEST_TO_COMPARE = 6
+ROUNDING = 1e-6
 
 
 def learnable(space: SearchSpace, trials: Sequence[Trial]) -> list[Trial]:
@@ -24,9 +24,16 @@ def learnable(space: SearchSpace, trials: Sequence[Trial]) -> list[Trial]:
     return [t for t in trials if t.state == "done" and all(t.parameters[d.name] in d.choices for d in choices)]
 
 
+def own_trials(trials: Sequence[Trial]) -> list[Trial]:
+    """The done ones that ran in this study. Until one has, those that were measured anew for it stand in."""
+    done = [trial for trial in trials if trial.state == "done"]
+    return [trial for trial in done if trial.origin != "carried"] or [trial for trial in done if trial.is_remeasured]
+
+
 def observations(space: SearchSpace, trials: Sequence[Trial]) -> list[Observation]:
+    own = {trial.id for trial in own_trials(trials)}
     return [
-        Observation(space.encode(t.parameters), t.outcome, t.condition, t.origin in EXTRA_ORIGINS)
+        Observation(space.encode(t.parameters), t.outcome, t.condition, t.origin in EXTRA_ORIGINS, t.id not in own)
         for t in learnable(space, trials)
         if t.outcome
     ]
@@ -47,14 +54,16 @@ def best_trial(
 
 def why_no_best(config: StudyConfig, trials: Sequence[Trial]) -> str:
     """What is in the way, where `best_trial` finds none."""
-    successes = [trial for trial in _allowed(config, trials) if trial.succeeded]
+    successes = [trial for trial in _allowed(config, own_trials(trials)) if trial.succeeded]
+    if not successes and any(trial.succeeded for trial in _allowed(config, trials)):
+        return "only carried trials have succeeded, and the robot may have changed since. Run the study"
     if not successes:
         return "no trial within the bounds ended without a fall"
     if cause := requirement_in_the_way(config, trials):
         return cause
     also = " and kept the requirements" * bool(config.trial.require)
     if len(config.conditions) < 2:
-        return "all parameters that kept the requirements broke one in another trial"
+        return f"all parameters that succeeded{also} {'failed to' if also else 'fell'} when they ran again"
     counts = (
         f"{sum(t.condition == name and not t.unmet for t in successes)} under {name}" for name in config.conditions
     )
@@ -88,40 +97,9 @@ def _allowed(config: StudyConfig, trials: Sequence[Trial]) -> list[Trial]:
 
 
 def costs_ignore_parameters(space: SearchSpace, trials: Sequence[Trial]) -> bool:
-    """Whether different parameters gave costs no further apart than a rig's noise or rounding would.
-
-    Some controllers accept a value and never use it.
-    """
-    done = learnable(space, trials)
-    by_point: dict[bytes, list[float]] = {}
-    for trial in done:
-        if trial.succeeded and trial.cost is not None:
-            by_point.setdefault(space.encode(trial.parameters).tobytes(), []).append(trial.cost)
-    if len(by_point) < FEWEST_SUCCESSES_TO_COMPARE or any(trial.fell for trial in done):
+    """Whether different parameters gave the same cost, but for rounding. `auto` also notices that under noise."""
+    done = own_trials(learnable(space, trials))
+    if any(trial.fell for trial in done) or len({repr(trial.parameters) for trial in done}) < FEWEST_TO_COMPARE:
         return False
-    costs = np.concatenate(list(by_point.values()))
-    if np.ptp(costs) <= SMALLEST_RELATIVE_SPREAD * np.abs(costs).max():
-        return True
-    return not _neighbours_agree(np.array([space.encode(t.parameters) for t in done]), np.array([t.cost for t in done]))
-
-
-def _neighbours_agree(points: np.ndarray, costs: np.ndarray, shuffles: int = 200) -> bool:
-    """A permutation test: do trials that are close, on any axis or on all, have close costs?
-
-    It says yes while there are too few trials to tell.
-    """
-    count, dimensions = points.shape
-    if count < max(12, 3 * dimensions):
-        return True
-    ranks = np.argsort(np.argsort(costs))
-    orders = np.argsort(points, axis=0).T
-    distances = np.linalg.norm(points[:, None] - points[None], axis=-1) + np.diag(np.full(count, np.inf))
-    nearest = distances.argmin(axis=1)
-
-    def roughness(values: np.ndarray) -> float:
-        along_axes = np.abs(np.diff(values[orders], axis=1)).mean(axis=1)
-        return float(min(along_axes.min(), np.abs(values - values[nearest]).mean()))
-
-    generator = np.random.default_rng(0)
-    by_chance = [roughness(generator.permutation(ranks)) for _ in range(shuffles)]
-    return bool(roughness(ranks) < np.quantile(by_chance, 0.25))
+    costs = np.array([trial.cost for trial in done])
+    return bool(np.ptp(costs) <= ROUNDING * np.abs(costs).max())

@@ -1,15 +1,11 @@
 """A running study's lines for the terminal."""
 
 from bo_tuner.core import Trial
+from bo_tuner.optimize.strategy import IGNORED_PARAMETERS
 from bo_tuner.study.history import costs_ignore_parameters
 from bo_tuner.study.study import Study
 from bo_tuner.study.trial_table import trial_line
 from bo_tuner.system import log
-
-IGNORED_PARAMETERS = (
-    "The costs do not seem to depend on the parameters. Some controllers accept a value and never use it: "
-    "if yours reads its parameters only when configured or activated, do that in trial.after_set."
-)
 
 
 class Narrator:

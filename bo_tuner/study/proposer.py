@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bo_tuner.core import Array, SearchSpace, SimulationTable, Trial
+from bo_tuner.core import Array, SimulationTable, Trial
 from bo_tuner.core.trial import PUT_OFF
 from bo_tuner.optimize import Problem, ProposalContext, Strategy
 from bo_tuner.optimize.proposal_context import SAME_POINT
@@ -46,7 +46,9 @@ class Proposer:
                 return replace(void, id=trial_id, state="open", void_reason="", note="", seed=seed), void.id
         if config.baseline is not None:
             baseline = space.typed(config.baseline)
-            offered = [trial.condition for trial in stored.trials if trial.parameters == baseline]
+            offered = [
+                trial.condition for trial in stored.trials if trial.parameters == baseline and trial.origin != "carried"
+            ]
             for condition in config.conditions or [None]:
                 if condition not in offered:
                     return Trial(trial_id, baseline, origin="baseline", seed=seed, condition=condition), None
@@ -56,7 +58,8 @@ class Proposer:
         stored = self._stored
         if trial.state != "void" or trial.origin in (*EXTRA_ORIGINS, *REQUESTED_ORIGINS):
             return False
-        is_stale = trial.reason == PUT_OFF and trial.origin != "baseline"  # the strategy knows more by now
+        # The strategy knows more by now.
+        is_stale = stored.is_stale(trial) or (trial.reason == PUT_OFF and trial.origin != "baseline")
         return not (is_stale or trial.id in stored.retried or trial.id in stored.skipped) and stored.allows(trial)
 
     def _from_strategy(self, trial_id: int) -> Trial:
@@ -73,13 +76,14 @@ class Proposer:
         )
         self.advice = proposal.advice
         trial = Trial(trial_id, {}, origin=stored.config.optimizer.strategy, prediction=proposal.prediction)
-        if condition := proposal.condition:
-            # A point's trials under its conditions have the very same values, which decoding would round.
+        # A point that runs again has the very same values, which decoding would round.
+        condition, context = proposal.condition, ProposalContext(self._problem(None), history, [], [])
+        if condition or context.inside(proposal.point):
             for earlier in reversed(stored.trials):
-                if earlier.state != "void" and stored.allows(earlier) and _is_at(space, earlier, proposal.point):
+                if earlier.state != "void" and _is_at(stored, earlier, proposal.point):
                     return replace(trial, parameters=earlier.parameters, condition=condition)
         # This holds any strategy, the user's too, to `max_step` and the constraints.
-        point = ProposalContext(self._problem(None), history, [], []).allowed(proposal.point)
+        point = context.allowed(proposal.point)
         prediction = proposal.prediction if np.allclose(point, space.snap(proposal.point)) else None
         return replace(trial, parameters=space.decode(point), prediction=prediction, condition=condition)
 
@@ -95,8 +99,11 @@ class Proposer:
             settings.max_step,
             baseline=baseline,
             objective=config.objective,
+            max_risk=settings.max_risk,
         )
 
 
-def _is_at(space: SearchSpace, trial: Trial, point: Array) -> bool:
-    return bool(np.abs(space.encode(trial.parameters) - point).max() < SAME_POINT)
+def _is_at(stored: StoredStudy, trial: Trial, point: Array) -> bool:
+    return stored.allows(trial) and bool(
+        np.abs(stored.config.space.encode(trial.parameters) - point).max() < SAME_POINT
+    )

@@ -1,5 +1,6 @@
 """A study's records, in one SQLite file. Rows are only ever added: a correction is a new row."""
 
+import itertools
 import json
 import sqlite3
 import threading
@@ -14,7 +15,7 @@ from typing import Any
 from bo_tuner import __version__
 from bo_tuner.config import NodeValues, StudyConfig
 from bo_tuner.core import BoTunerError, InputError, Outcome, Trial
-from bo_tuner.study.stored_study import Request, Row, StoredStudy
+from bo_tuner.study.stored_study import Request, Row, StoredStudy, reshapes
 from bo_tuner.system import HeldFolder, lock, write_durably
 
 STORE_FORMAT = 3
@@ -43,6 +44,8 @@ _MIGRATIONS = {
         "ALTER TABLE proposals ADD COLUMN condition TEXT",
         "ALTER TABLE requests ADD COLUMN condition TEXT",
         "ALTER TABLE requests ADD COLUMN origin TEXT NOT NULL DEFAULT 'confirm'",
+        "ALTER TABLE proposals ADD COLUMN revisions INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE proposals ADD COLUMN is_remeasured INTEGER NOT NULL DEFAULT 0",
     ],
 }
 _TABLES = ("configs", "requests", "proposals", "results", "notes")
@@ -65,10 +68,11 @@ def read_study(folder: str | Path) -> StoredStudy:
             has_sources = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'sources'").fetchone()
             rows = {table: _rows(database, table) for table in (*_TABLES, *["sources"] * bool(has_sources))}
             (identity,) = database.execute("SELECT uuid FROM study").fetchone()
-            last = rows.pop("configs")[-1]
+            last = (configs := rows.pop("configs"))[-1]
             stored = StoredStudy(
                 identity, StudyConfig.model_validate(last["config"]), last["meaning"], last["versions"]
             )
+            stored.revisions = sum(reshapes(a["config"], b["config"]) for a, b in itertools.pairwise(configs))
             for table, of_table in rows.items():
                 for row in of_table:
                     stored.take_in(table, row)
@@ -134,6 +138,7 @@ class Store:
         """With `outcome`, the trial is stored as done, so a crash cannot leave it open."""
         prediction = trial.prediction and asdict(trial.prediction)
         row = {"id": trial.id, "parameters": trial.parameters, "origin": trial.origin, "prediction": prediction}
+        row |= {"revisions": self.content.revisions, "is_remeasured": trial.is_remeasured}
         result = [("results", _result_row(trial.id, outcome, "", False, {}))] if outcome else []
         source = [("sources", {"trial": trial.id, "source": trial.source})] if trial.source else []
         self._add(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from bo_tuner.config import NodeValues, StudyConfig
 from bo_tuner.core import InputError, Outcome, Parameters, Prediction, Trial
+from bo_tuner.core.objective import MAX_RISK
 
 EXTRA_ORIGINS = ("confirm", "carried")  # such trials teach, but are outside the budget
 
@@ -34,6 +35,10 @@ class StoredStudy:
     requests: list[Request] = field(default_factory=list)
     retried: set[int] = field(default_factory=set)  # void trials whose parameters have come again
     skipped: set[int] = field(default_factory=set)  # void trials whose parameters never will
+    # How often the grounds of proposals have changed other than by a new result: by a verdict that was overruled, a
+    # discarded or carried trial, or the study file. Each trial keeps the count at which it was proposed.
+    revisions: int = 0
+    proposed_at: dict[int, int] = field(default_factory=dict)
 
     def trial(self, trial_id: int, folder: str | Path) -> Trial:
         """By its id, which counts from 1. `folder` is for the error."""
@@ -61,11 +66,16 @@ class StoredStudy:
         waiting += self.owed
         return [each for each in waiting if each.origin == origin]
 
+    def is_stale(self, trial: Trial) -> bool:
+        """Whether a strategy proposed it on grounds that no longer hold."""
+        is_the_users = trial.origin in ("baseline", *REQUESTED_ORIGINS)
+        return not is_the_users and self.proposed_at.get(trial.id, self.revisions) < self.revisions
+
     @property
     def superseded(self) -> list[int]:
-        """The open trials that are to make way for a request, unless they have begun."""
-        owed = self.owed
-        return [t.id for t in self.trials if t.state == "open" and owed and _turn(owed[0]) < _turn(t)]
+        """The open trials that are stale, or are to make way for a request, unless they have begun."""
+        owed, waiting = self.owed, (trial for trial in self.trials if trial.state == "open")
+        return [trial.id for trial in waiting if self.is_stale(trial) or (owed and _turn(owed[0]) < _turn(trial))]
 
     @property
     def present_condition(self) -> str | None:
@@ -86,6 +96,7 @@ class StoredStudy:
 
     def take_in(self, table: str, row: Row) -> None:
         if table == "configs":
+            self.revisions += reshapes(self.config.model_dump(mode="json"), row["config"])
             self.config = StudyConfig.model_validate(row["config"])
             self.meaning, self.versions = row["meaning"], row["versions"]
             self.trials = [self._judged(trial) for trial in self.trials]
@@ -96,7 +107,11 @@ class StoredStudy:
                 raise ValueError(f"trial {len(self.trials) + 1} is missing")
             prediction = row["prediction"] and Prediction(**row["prediction"])
             trial = Trial(row["id"], row["parameters"], origin=row["origin"], prediction=prediction, seed=row["seed"])
-            self.trials.append(replace(trial, condition=row.get("condition")))
+            self.trials.append(
+                replace(trial, condition=row.get("condition"), is_remeasured=bool(row.get("is_remeasured")))
+            )
+            self.proposed_at[trial.id] = row.get("revisions", 0)
+            self.revisions += trial.origin == "carried"
             if row["retry_of"]:
                 self.retried.add(row["retry_of"])
         elif table == "notes":
@@ -109,6 +124,9 @@ class StoredStudy:
     def _take_in_result(self, row: Row) -> None:
         trial_id = row["trial"]
         self.skipped.discard(trial_id)
+        if self.trials[trial_id - 1].state != "open":
+            self.revisions += 1
+            self.proposed_at.pop(trial_id, None)  # a discarded trial comes again as it was
         if row["applied"]:
             self.applied[trial_id] = row["applied"]
         if row["outcome"]:
@@ -124,6 +142,17 @@ class StoredStudy:
     def _judged(self, trial: Trial) -> Trial:
         unmet = self.config.objective.unmet(trial.outcome) if trial.outcome and self.config.trial.require else []
         return trial if unmet == trial.unmet else replace(trial, unmet=unmet)
+
+
+def reshapes(before: Row, after: Row) -> bool:
+    """Whether these two study files, as they are stored, ask different things of a proposal."""
+
+    def demands(config: Row) -> list[Any]:
+        settings = config["optimizer"]
+        limits = settings.get("max_step"), settings.get("max_risk", MAX_RISK), config["trial"].get("require") or {}
+        return [settings.get("strategy"), config.get("baseline"), *limits]
+
+    return demands(before) != demands(after)
 
 
 def _turn(trial: Trial | Request) -> int:

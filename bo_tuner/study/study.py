@@ -13,7 +13,7 @@ from bo_tuner.core.trial import CORRECTED, PUT_OFF
 from bo_tuner.protocol.outbox import Outbox
 from bo_tuner.protocol.wire import Result
 from bo_tuner.study.comparability import changes, meaning_of, stored_meaning
-from bo_tuner.study.history import best_trial, requirement_in_the_way, why_no_best
+from bo_tuner.study.history import best_trial, own_trials, requirement_in_the_way, why_no_best
 from bo_tuner.study.preflight import load_study
 from bo_tuner.study.proposer import Proposer
 from bo_tuner.study.store import RUN_LOCK, STORE_LOCK, Store
@@ -101,7 +101,7 @@ class Study(AbstractContextManager["Study"]):
         self._proposer.strategy()
 
     def ask(self) -> Trial:
-        """The trial that is still open, else a new one. One that you asked for comes first."""
+        """The trial that is still open, else a new one. It makes way once it is stale, or for your own."""
         waiting = [trial.id for trial in self.stored.trials if trial.state == "open"]
         if len(waiting) == 1 and waiting == self.stored.superseded:  # of several, some may be running
             self.void(waiting[0], PUT_OFF)
@@ -171,12 +171,18 @@ class Study(AbstractContextManager["Study"]):
         self._store.add_note(trial_id, text)
 
     def add(
-        self, parameters: Mapping[str, Any], outcome: Outcome, source: str = "", condition: str | None = None
+        self,
+        parameters: Mapping[str, Any],
+        outcome: Outcome,
+        source: str = "",
+        condition: str | None = None,
+        *,
+        is_remeasured: bool = False,
     ) -> Trial:
         """Learn from a trial that ran elsewhere, which `source` names. It does not count toward `trials`."""
         trial_id, values = len(self.stored.trials) + 1, self._typed(parameters)
         trial = Trial(trial_id, values, origin="carried", source=source, condition=self._known_condition(condition))
-        self._store.add_proposal(trial, None, outcome)
+        self._store.add_proposal(replace(trial, is_remeasured=is_remeasured), None, outcome)
         return self.trial(trial.id)
 
     def revise(self, trial_id: int, outcome: Outcome, source: str) -> None:
@@ -250,7 +256,7 @@ class Study(AbstractContextManager["Study"]):
         return copy.deepcopy(self.stored.trial(trial_id, self.folder))
 
     def best(self) -> Trial | None:
-        """The recommended trial: no fall, every requirement kept, and its parameters ran under each condition."""
+        """The recommended trial: no fall, every requirement kept, and it ran in this study, under each condition."""
         best = best_trial(self.config, self.stored.trials)
         return copy.deepcopy(best[0]) if best else None
 
@@ -280,7 +286,7 @@ class Study(AbstractContextManager["Study"]):
     def _adopt(self, config: StudyConfig, meaning: dict[str, Any]) -> None:
         stored = self.stored
         changed = changes(stored_meaning(stored.config, stored.meaning), meaning)
-        if changed and any(trial.state == "done" for trial in stored.trials):
+        if changed and own_trials(stored.trials):
             raise InputError(
                 f"{self.folder} has trials whose costs would not compare with new ones:\n  "
                 + "\n  ".join(changed)

@@ -146,7 +146,7 @@ def _table(columns: dict[str, Column], results: Results) -> str:
         methods = {method: runs for method, runs in found.items() if method != CENTRE}
         # With conditions, `auto` on the smallest budget is what each other run is held against.
         plant = task.rpartition("_")[0] if task[-1].isdigit() else task
-        first = next(each for name, each in results.items() if name.startswith(plant)).get("auto", ())
+        first = next(each for name, each in results.items() if f"{name}_".startswith(f"{plant}_")).get("auto", ())
         ours = {run.seed: run.recommended_cost for run in first}
         for method, runs in methods.items():
             costs = {run.seed: run.recommended_cost for run in runs if np.isfinite(run.recommended_cost)}

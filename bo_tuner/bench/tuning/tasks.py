@@ -55,7 +55,7 @@ def _baseline(name: str, number: int) -> Array:
     low, high = np.array(list(plant.bounds.values())).T
     while True:
         scattered = plant.usual * np.exp(plant.scatter * rng.standard_normal(len(plant.usual)))
-        gains = np.clip(scattered, low, high) if plant.usual else rng.uniform(low, high)
+        gains = np.clip(scattered, low, high) if plant.usual else rng.uniform(low, high, len(low))
         if plant.run(gains, SCREENING_SEED).fell:
             continue
         outcomes = fresh_outcomes(plant._replace(fresh_trials=min(plant.fresh_trials, 40)), gains, SCREENING_SEED)

@@ -7,6 +7,7 @@ import numpy as np
 from bo_tuner.core import Array, Prediction
 from bo_tuner.optimize import History, Proposal, ProposalContext
 from bo_tuner.optimize.acquisition_search import Score, log_expected_improvement, mutate, search
+from bo_tuner.optimize.auto.advice import advice
 from bo_tuner.optimize.auto.conditions import ConditionPlan
 from bo_tuner.optimize.auto.leaps import Leaps
 from bo_tuner.optimize.auto.local_search import hope, radius, within
@@ -69,8 +70,8 @@ def improve(
     # With no fall in n trials, Jeffreys' estimate.
     chance = 1 - float(falls.success_chance(chosen)[0]) if falls else 0.5 / (len(context.trials) + 1)
     prediction = Prediction(cost, low, high, chance, requirements.unmet_chances(point, condition))
-    advice = "" if search.is_short else _advice(standing)
-    return Proposal(point, prediction, advice, context.objective.condition_name(condition))
+    said = "" if search.is_short else advice(models, trials, standing)
+    return Proposal(point, prediction, said, context.objective.condition_name(condition))
 
 
 class _Search:
@@ -212,13 +213,3 @@ def _candidates(context: ProposalContext, score: Score, best: Array, size: float
     if size >= 1.0:
         starts = np.vstack([starts, context.random_points(2 * NEARBY_STARTS)])
     return search(score, context, starts, box, climb)
-
-
-def _advice(trials: History) -> str:
-    idle = trials_without_gain(trials)
-    if idle < 10 + trials.points.shape[1]:
-        return ""
-    return (
-        f"The last {idle} trials, near the best and far from it, brought no real gain. "
-        "Further trials are unlikely to pay, unless the bounds are widened."
-    )

@@ -27,6 +27,7 @@ CONDITION_LEVEL, CONDITION_SHAPE = LogNormal(0.3, 1.5), LogNormal(0.15, 1.5)
 # The same for what was otherwise when a carried trial ran, and the variance of the drift in 25 trials.
 CARRIED_LEVEL, CARRIED_SHAPE = LogNormal(0.5, 1.5), LogNormal(0.1, 2.0)
 DRIFT = LogNormal(0.005, 2.5)
+CLEAR_DRIFT, FELT_DRIFT = 4.0, 0.5  # in its own deviations; and over the study, in those of the costs
 # The simulated cost's share of the prior mean, and the variance of the weight that is learnt on top.
 SIMULATED_SHARE, SIMULATED_WEIGHT = 0.7, LogNormal(0.4, 1.0)
 WIDENING = 2.2  # of intervals: one fitted set of hyperparameters is too sure of itself
@@ -71,11 +72,17 @@ class CostModel:
         return self._costs[self._outlier_variance > 0]
 
     @property
-    def drift(self) -> tuple[float, float]:
-        """The mean and the deviation of what each trial adds to the warped cost of the next."""
+    def clear_drift(self) -> float:
+        """What each trial adds to the cost of the next, around a typical cost. 0 unless that is beyond doubt."""
         column = self._inputs.age.start
-        mean, variance = self._process.slope(column, self._linear.variances()[column].item())
-        return -mean / TRIALS_PER_AGE, variance**0.5 / TRIALS_PER_AGE
+        slope, variance = self._process.slope(column, self._linear.variances()[column].item())
+        if len(self._costs) < FEWEST_FOR_OUTLIERS or abs(slope) < CLEAR_DRIFT * variance**0.5:
+            return 0.0
+        now, earlier = self.warp.costs(np.array([0.0, slope / TRIALS_PER_AGE]))
+        is_felt = abs(now - earlier) * len(self._costs) > FELT_DRIFT * np.median(
+            np.abs(self._costs - np.median(self._costs))
+        )
+        return float(now - earlier) * bool(is_felt)
 
     def predict(self, rows: Array) -> tuple[Array, Array]:
         """The mean and the deviation of the warped cost, without noise."""

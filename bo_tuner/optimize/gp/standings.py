@@ -33,6 +33,7 @@ class Recommendation:
     is_baseline: bool = False
     baseline_cost: float | None = None  # the model's estimate; None unless the baseline is fit to be recommended too
     chance_better: float | None = None  # than the baseline, of the best other point; None while noise is unknown
+    drift: float = 0.0  # of the cost from one trial to the next, where that is clear
 
 
 class Models(NamedTuple):
@@ -94,8 +95,9 @@ class Standings:
             best = baseline
         estimates = np.array(self._costs.interval(self._mean, self.deviation, noisy=False))
         cost, low, high = estimates[:, best].tolist()
+        drift = self._costs.clear_drift
         usual = None if baseline is None else float(estimates[0, baseline])
-        return Recommendation(int(self._indices[best]), cost, low, high, best == baseline, usual, chance)
+        return Recommendation(int(self._indices[best]), cost, low, high, best == baseline, usual, chance, drift)
 
 
 def _contenders(

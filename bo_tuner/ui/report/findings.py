@@ -1,6 +1,7 @@
 """What the trials say of the parameters: the best ones, how sure that is, which matter, and slices of the model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import Array, Dimension, SearchSpace, Trial
 from bo_tuner.optimize.gp import Recommendation, Surrogate
+from bo_tuner.study.evidence import evidence
 from bo_tuner.study.history import best_trial, learnable, observations
 from bo_tuner.study.trial_table import short
 from bo_tuner.ui.panels import plotted
@@ -32,7 +34,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Findings:
-    """The report's figures. With too few trials for a model, the last three are None."""
+    """The report's figures. With too few trials for a model, those of the model are None."""
 
     best: Trial | None
     expected: Recommendation | None
@@ -40,9 +42,19 @@ class Findings:
     fall_chance: float | None = None
     importance: list[tuple[str, float]] | None = None
     slices: list[dict[str, Any]] | None = None
+    evidence: Sequence[str] = ()
 
 
 def findings(config: StudyConfig, trials: list[Trial]) -> Findings:
+    found = _figures(config, trials)
+    return (
+        replace(found, evidence=evidence(config, trials, found.best, found.expected))
+        if found.best and found.expected
+        else found
+    )
+
+
+def _figures(config: StudyConfig, trials: list[Trial]) -> Findings:
     space = config.space
     best, expected = best_trial(config, trials) or (None, None)
     history = observations(space, trials)
