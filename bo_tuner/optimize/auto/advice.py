@@ -7,8 +7,9 @@ from bo_tuner.optimize.auto.trust_region import trials_without_gain
 from bo_tuner.optimize.gp.standings import Models
 from bo_tuner.optimize.strategy import IGNORED_PARAMETERS
 
-NOTHING_BUT_NOISE = 0.6  # the noise's share of the costs' variance
+NOTHING_BUT_NOISE = 0.5  # the noise's share of the costs' variance
 FEWEST_TRIALS, TRIALS_PER_PARAMETER = 12, 4
+IDLE_TRIALS = 10  # plus one per parameter
 FAR_APART = 0.15  # the RMS deviation of stretched points, from which a parameter that matters would show
 
 
@@ -24,6 +25,6 @@ def advice(models: Models, trials: History, standing: History) -> str:
     has_looked = len(trials) >= max(FEWEST_TRIALS, TRIALS_PER_PARAMETER * width) and spread > FAR_APART
     if has_looked and not trials.fell.any() and models.costs.noise > NOTHING_BUT_NOISE:
         return IGNORED_PARAMETERS
-    if (idle := trials_without_gain(standing)) >= 10 + width:
-        return f"The last {idle} trials brought no real gain. Further ones are unlikely to pay within these bounds."
+    if trials_without_gain(standing) >= (idle := IDLE_TRIALS + width):
+        return f"At least {idle} trials in a row brought no real gain. More are unlikely to pay within these bounds."
     return ""

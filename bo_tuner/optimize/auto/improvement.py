@@ -177,6 +177,7 @@ def _standing(
         # A glitch that read far too low must not pass for a record that later trials fail to beat.
         glitches = costs.outliers[costs.outliers < np.median(trials.modelled.successes.costs)]
         trials = trials[trials.fell | ~np.isin(trials.costs, glitches)]
+        trials = costs.as_of_now(trials)
     if trials.failed.all():
         return replace(trials, costs=np.fmax(requirements.scale(trials.excess), 0.0).sum(axis=1))
     return replace(trials, fell=trials.failed)

@@ -1,6 +1,7 @@
 """The cost of a success: a Gaussian process on the warped costs of the successes alone."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from bo_tuner.core import Array
 from bo_tuner.core.objective import distinct
+from bo_tuner.optimize import History
 from bo_tuner.optimize.gp.covariance import KernelSum, Linear, LogNormal, Matern, Positives, WithinGroups
 from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.gp.hyperparameters import Loss, fit
@@ -27,7 +29,8 @@ CONDITION_LEVEL, CONDITION_SHAPE = LogNormal(0.3, 1.5), LogNormal(0.15, 1.5)
 # The same for what was otherwise when a carried trial ran, and the variance of the drift in 25 trials.
 CARRIED_LEVEL, CARRIED_SHAPE = LogNormal(0.5, 1.5), LogNormal(0.1, 2.0)
 DRIFT = LogNormal(0.005, 2.5)
-CLEAR_DRIFT, FELT_DRIFT = 4.0, 0.5  # in its own deviations; and over the study, in those of the costs
+LIKELY_DRIFT, CLEAR_DRIFT = 2.0, 4.0  # in its own deviations: to allow for it in the record, and to tell the user
+FELT_DRIFT = 0.5  # over the study, in deviations of the costs; less is not worth a word
 # The simulated cost's share of the prior mean, and the variance of the weight that is learnt on top.
 SIMULATED_SHARE, SIMULATED_WEIGHT = 0.7, LogNormal(0.4, 1.0)
 WIDENING = 2.2  # of intervals: one fitted set of hyperparameters is too sure of itself
@@ -74,15 +77,16 @@ class CostModel:
     @property
     def clear_drift(self) -> float:
         """What each trial adds to the cost of the next, around a typical cost. 0 unless that is beyond doubt."""
-        column = self._inputs.age.start
-        slope, variance = self._process.slope(column, self._linear.variances()[column].item())
-        if len(self._costs) < FEWEST_FOR_OUTLIERS or abs(slope) < CLEAR_DRIFT * variance**0.5:
-            return 0.0
-        now, earlier = self.warp.costs(np.array([0.0, slope / TRIALS_PER_AGE]))
-        is_felt = abs(now - earlier) * len(self._costs) > FELT_DRIFT * np.median(
-            np.abs(self._costs - np.median(self._costs))
-        )
-        return float(now - earlier) * bool(is_felt)
+        now, earlier = self.warp.costs(np.array([0.0, self._ageing(CLEAR_DRIFT)]))
+        spread = np.median(np.abs(self._costs - np.median(self._costs)))
+        return float(now - earlier) if abs(now - earlier) * len(self._costs) > FELT_DRIFT * spread else 0.0
+
+    def as_of_now(self, trials: History) -> History:
+        """With the costs that they would have if they ran next."""
+        if not (ageing := self._ageing(LIKELY_DRIFT)):
+            return trials
+        costs = self.warp.costs(self.warp.of(trials.costs) - ageing * trials.ages)
+        return replace(trials, costs=np.where(trials.fell, trials.costs, costs))
 
     def predict(self, rows: Array) -> tuple[Array, Array]:
         """The mean and the deviation of the warped cost, without noise."""
@@ -138,6 +142,13 @@ class CostModel:
             return torch.sub(self._process.negative_log_evidence(), log_jacobian, alpha=count)
 
         return loss
+
+    def _ageing(self, deviations: float) -> float:
+        """How much dearer, warped, a trial was for each that has run since. 0 unless so many deviations show it."""
+        column = self._inputs.age.start
+        slope, variance = self._process.slope(column, self._linear.variances()[column].item())
+        is_shown = len(self._costs) >= FEWEST_FOR_OUTLIERS and abs(slope) > deviations * variance**0.5
+        return slope / TRIALS_PER_AGE * is_shown
 
     def _fit(self, evaluations: int) -> None:
         count, bounds = len(self._costs), Bounds(-PRIOR_DEVIATIONS, PRIOR_DEVIATIONS)
