@@ -68,6 +68,11 @@ class History(Ranking):
         return len(self.points)
 
     @property
+    def can_fall(self) -> bool:
+        """Whether a trial has, or has measured how near it came."""
+        return bool(self.fell.any() or self.margins.size)
+
+    @property
     def successes(self) -> "History":
         return self[~self.fell]
 

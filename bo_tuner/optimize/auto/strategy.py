@@ -36,6 +36,7 @@ class Auto(BaseStrategy):
                 badness += EXCESS_IN_SHORTLIST * np.fmax(self._excess.scale(table.excess[rows]), 0.0).sum(axis=1)
             self._shortlist = table.points[rows[np.argsort(badness, kind="stable")[:SHORTLIST]]]
         self._inputs = ModelInputs(problem.space, emulator, problem.objective)
+        self._wary_inputs = ModelInputs(problem.space, emulator, problem.objective, can_fall=True)
         self._leaps = Leaps(problem, self._inputs) if emulator and emulator.knows_cost else None
 
     def decide(self, context: ProposalContext) -> Proposal:
@@ -43,7 +44,8 @@ class Auto(BaseStrategy):
         requirements = RequirementModel(self._inputs, trials.modelled, self._excess)
         if (trials.by_point(context.objective) if self._inputs.has_conditions else trials).fell.all():
             return find_first_success(context, self._inputs, requirements, promising)
-        return improve(context, self._inputs, requirements, promising, self._leaps)
+        inputs = self._wary_inputs if trials.can_fall else self._inputs
+        return improve(context, inputs, requirements, promising, self._leaps)
 
     def _promising_rows(self, context: ProposalContext) -> Array:
         """Drawn log-uniformly by rank: nearly all of the best, and a thinning share of the rest."""

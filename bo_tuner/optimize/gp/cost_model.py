@@ -20,7 +20,7 @@ from bo_tuner.optimize.gp.inputs import TRIALS_PER_AGE, ModelInputs
 from bo_tuner.optimize.warp import Warp
 
 NOISE = LogNormal(0.02, 3.0)  # a variance, where the warped costs have variance 1
-LOCAL_NOISE, LOCAL_LENGTH = LogNormal(0.05, 1.5), 0.13  # near a baseline
+LOCAL_NOISE, LOCAL_LENGTH = LogNormal(0.05, 1.5), 0.13  # in a local search
 LEAST_NOISE = 1e-7
 BEND = LogNormal(0.5, 2.0)
 LEVEL = LogNormal(4.0, 1.0)  # the variance of a constant

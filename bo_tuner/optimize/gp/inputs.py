@@ -14,11 +14,17 @@ class ModelInputs:
     """Called with (points, dimensions), it gives (points, columns). Its slices name those columns."""
 
     def __init__(
-        self, space: SearchSpace, emulator: Emulator | None = None, objective: Objective = Objective()
+        self,
+        space: SearchSpace,
+        emulator: Emulator | None = None,
+        objective: Objective = Objective(),
+        can_fall: bool = False,
     ) -> None:
         self.space, self.emulator, self.objective = space, emulator, objective
         width, self.has_conditions = len(column_owners(space)), objective.condition_count > 1
-        self.stretch, self.is_local = Stretch(space), space.baseline is not None
+        # Whether the search keeps close to what works: a baseline, or else a success where nothing says what else will.
+        self.is_local = space.baseline is not None or (can_fall and emulator is None)
+        self.stretch = Stretch(space)
         self.position = slice(0, width)
         self.squares = slice(width, 2 * width)
         self.bowl = slice(2 * width, 2 * width + 1)

@@ -57,7 +57,7 @@ class Standings:
         repeats = len(np.unique(np.column_stack([today.points, today.conditions]), axis=0)) < len(today)
         self.knows_noise = repeats or len(trials.successes) >= FEWEST_SUCCESSES_TO_TELL_NOISE
         is_baseline = np.abs(self.points - inputs.stretch.origin).max(axis=1) < SAME_POINT
-        self.baseline = int(is_baseline.argmax()) if inputs.is_local and is_baseline.any() else None
+        self.baseline = int(is_baseline.argmax()) if inputs.space.baseline and is_baseline.any() else None
         if not len(chosen):
             return
         self._mean, self.deviation = costs.overall(self.points)

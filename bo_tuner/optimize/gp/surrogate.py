@@ -34,8 +34,8 @@ class Surrogate:
     """The models of cost, of falls and of requirements, fitted to a study's trials."""
 
     def __init__(self, space: SearchSpace, history: Sequence[Observation], objective: Objective = Objective()) -> None:
-        self._space, self._objective, self._inputs = space, objective, ModelInputs(space, None, objective)
-        self._all = History.of(space, history, objective)
+        self._space, self._all = space, History.of(space, history, objective)
+        self._inputs = ModelInputs(space, None, objective, self._all.can_fall)
         trials = self._all.modelled
         with one_thread():
             rows, succeeded = self._inputs.of(trials), ~trials.fell
