@@ -21,8 +21,8 @@ def is_leap(point):
     return bool((POINTS[CHEAP] == point).all(axis=1).any())
 
 
-def proposal(history, table=TABLE, without="", max_step=None, **arguments):
-    problem = Problem(cube(8), table, 0, max_step=max_step)
+def proposal(history, table=TABLE, without="", max_step=None, max_risk=1.0, **arguments):
+    problem = Problem(cube(8), table, 0, max_step=max_step, max_risk=max_risk)
     return (AblatedAuto(problem, without) if without else Auto(problem)).propose(history, **arguments).point
 
 
@@ -30,6 +30,10 @@ def proposal(history, table=TABLE, without="", max_step=None, **arguments):
 @pytest.mark.parametrize("unit", [1.0, 1000.0])
 def test_it_leaps_to_a_far_cheaper_row_whatever_the_robots_unit(first, unit):
     assert is_leap(proposal([observed(first.point, first.cost * unit)]))
+
+
+def test_no_leap_is_riskier_than_max_risk_allows():
+    assert not is_leap(proposal([FIRST], max_risk=0.1))
 
 
 def test_a_negated_reward_leaps_too_but_costs_across_zero_do_not():

@@ -93,6 +93,7 @@ def test_carrying_again_brings_corrections_and_notes_along_and_adds_nothing_twic
     if by_first_release:
         with sqlite3.connect(new / "study.sqlite") as database:
             added = ("proposals DROP condition", "requests DROP condition", "requests DROP origin")
+            added += ("proposals DROP revisions", "proposals DROP is_remeasured")
             database.executescript("".join(f"ALTER TABLE {column};" for column in added))
             database.executescript("DROP TABLE sources; PRAGMA user_version = 1")
     command("correct", old, 1, "--fell", "--note", "it hit the stop")
@@ -105,4 +106,4 @@ def test_carrying_again_brings_corrections_and_notes_along_and_adds_nothing_twic
             ("void", None, ""),
             ("done", False, ""),
         ]
-        assert opened.best().source == f"{read_study(old).uuid}#3"
+        assert opened.trial(3).source == f"{read_study(old).uuid}#3"

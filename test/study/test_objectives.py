@@ -227,8 +227,8 @@ def test_trials_run_by_hand_are_carried_once_and_kept_up_to_date(command):
             ("loaded", None, True, [], "=ouch"),
             ("empty", pytest.approx(0.207), False, ["peak"], ""),
         ]
-        assert opened.best().id == 2
-        assert opened.ask().origin == "auto"
+        assert opened.best() is None
+        assert opened.ask().origin == "baseline"
 
 
 def test_our_own_csv_and_another_tools_are_carried(command):

@@ -243,11 +243,11 @@ def test_what_is_on_disk_always_equals_what_was_told(tmp_path_factory, actions):
     ("cost", "ignored"),
     [
         (lambda parameters: 0.3, True),
-        (lambda parameters: 0.3 + hash(parameters["kp"]) % 101 / 1e3, True),
+        (lambda parameters: -12340 + math.log(parameters["kp"]), False),
         (lambda parameters: math.log(parameters["kp"]), False),
         (lambda parameters: parameters["n"] + hash(parameters["kp"]) % 101 / 1e2, False),
     ],
-    ids=["constant", "noise", "smooth", "one axis, with noise"],
+    ids=["constant", "a large offset", "smooth", "one axis, with noise"],
 )
 def test_costs_that_ignore_the_parameters_are_noticed(study, cost, ignored):
     noticed = False

@@ -1,4 +1,4 @@
-"""The search close to what works: hopeful steps around the leader, which start small and end as the model's best guess."""
+"""The search close to what works: steps around the leader, which start small and end as the model's best guess."""
 
 import numpy as np
 

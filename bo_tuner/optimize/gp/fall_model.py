@@ -44,9 +44,11 @@ LENGTHS = {"rough": 0.2, "smooth": 0.5, "error": 0.3, "local": 0.04}  # shares o
 BEHAVIOUR_LENGTH = 2.5
 # Bounds are drawn around what is plausible, so their corners are the least likely to succeed.
 EDGE_ALONE = 1.5
-# Once something works, those take their place, around it: outcomes repeat, are partly chance, or nothing falls.
+# Once something works, these take their place, centred on it. Outcomes repeat, with a ragged edge or a smooth one; or
+# the chance of a fall grows with the distance; or nothing falls. They were fitted to runs of `bench tuning`.
 AROUND_A_SUCCESS = (
     Hypothesis(0.15, 0.0, {"level": 0.5, "rough": 150.0, "plane": 10.0}, False, 1.0),
+    Hypothesis(0.01, 1.0, {"level": 4.0, "smooth": 20.0, "plane": 100.0}, False, 0.5),
     Hypothesis(0.08, -5.0, {"level": 0.1, "plane": 140.0}, False, 6.2),
     Hypothesis(0.07, 5.0, {"level": 0.1}, False, 0.0),
 )
