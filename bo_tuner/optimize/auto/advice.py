@@ -7,10 +7,10 @@ from bo_tuner.optimize.auto.trust_region import trials_without_gain
 from bo_tuner.optimize.gp.standings import Models
 from bo_tuner.optimize.strategy import IGNORED_PARAMETERS
 
-NOTHING_BUT_NOISE = 0.5  # the noise's share of the costs' variance
+NOTHING_BUT_NOISE = 0.75  # the noise's share of the costs' variance
 FEWEST_TRIALS, TRIALS_PER_PARAMETER = 12, 4
 IDLE_TRIALS = 10  # plus one per parameter
-FAR_APART = 0.15  # the RMS deviation of stretched points, from which a parameter that matters would show
+FAR_APART = 0.1  # the RMS deviation of stretched points, from which a parameter that matters would show
 
 
 def advice(models: Models, trials: History, standing: History) -> str:
