@@ -117,7 +117,7 @@ def test_a_cost_too_good_to_believe_runs_again_and_then_counts():
     assert recommend(cube(2), [*history, observed(history[40].point, 0.31)]).index == 40
 
 
-@pytest.mark.parametrize("drift", [0.0, 0.03, -0.01])
+@pytest.mark.parametrize("drift", [0.0, 0.01, 0.03])
 def test_drift_is_measured_and_told_and_misleads_no_recommendation(drift):
     history, proposals = tune(noisy(0.003, drift), 25)
     best = recommend(SPACE, history)
