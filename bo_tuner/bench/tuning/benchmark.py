@@ -15,7 +15,7 @@ from bo_tuner.bench.tuning import rough
 from bo_tuner.bench.tuning.tasks import PLANTS, CarriedTask, TuningTask
 from bo_tuner.core import Array
 
-RIVALS = ("optuna", "optuna_no_start", "cmaes_small", "cmaes_medium", "safeopt", "safeopt_bold")
+RIVALS = ("optuna_no_start", "cmaes_small", "cmaes_medium", "safeopt", "safeopt_bold")
 CLEARLY_WORSE = 1.05
 LEGEND = (
     "Means over runs, with 95% intervals. The gap is the share of the way from the baseline to the best known gains "

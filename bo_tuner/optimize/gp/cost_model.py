@@ -20,15 +20,16 @@ from bo_tuner.optimize.gp.inputs import TRIALS_PER_AGE, ModelInputs
 from bo_tuner.optimize.warp import Warp
 
 NOISE = LogNormal(0.02, 3.0)  # a variance, where the warped costs have variance 1
-LOCAL_NOISE, LOCAL_LENGTH = LogNormal(0.05, 1.5), 0.13  # in a local search
+LOCAL_NOISE, LOCAL_BEND, LOCAL_LENGTH = LogNormal(0.025, 1.3), LogNormal(1.0, 1.0), 0.15  # in a local search
 LEAST_NOISE = 1e-7
 BEND = LogNormal(0.5, 2.0)
 LEVEL = LogNormal(4.0, 1.0)  # the variance of a constant
 # The variances of what a condition adds everywhere, and of what it adds from point to point.
 CONDITION_LEVEL, CONDITION_SHAPE = LogNormal(0.3, 1.5), LogNormal(0.15, 1.5)
-# The same for what was otherwise when a carried trial ran, and the variance of the drift in 25 trials.
-CARRIED_LEVEL, CARRIED_SHAPE = LogNormal(0.5, 1.5), LogNormal(0.1, 2.0)
-DRIFT = LogNormal(0.005, 2.5)
+CARRIED_LEVEL, CARRIED_SHAPE = LogNormal(0.5, 1.5), LogNormal(0.1, 2.0)  # the same for when carried trials ran
+DRIFT = 4.0  # the variance of the drift in 25 trials
+# Deviations by which costs must rise or sink with time before drift is modelled. Progress looks like the latter.
+RISING, SINKING = 1.5, 3.0
 LIKELY_DRIFT, CLEAR_DRIFT = 2.0, 4.0  # in its own deviations: to allow for it in the record, and to tell the user
 FELT_DRIFT = 0.5  # over the study, in deviations of the costs; less is not worth a word
 # The simulated cost's share of the prior mean, and the variance of the weight that is learnt on top.
@@ -56,16 +57,21 @@ class CostModel:
         self._inputs, self._rows, self._costs = inputs, rows, _on_todays_scale(inputs, rows, costs)
         linear = [(inputs.constant, LEVEL), *_trend(inputs), *[(inputs.cost, SIMULATED_WEIGHT)] * bool(inputs.emulator)]
         linear += [(inputs.condition, CONDITION_LEVEL)] * inputs.has_conditions
-        linear += [(inputs.age, DRIFT), *[(inputs.carried, CARRIED_LEVEL)] * bool(rows[:, inputs.carried].any())]
+        linear += [(inputs.carried, CARRIED_LEVEL)] * bool(rows[:, inputs.carried].any())
         parts = (_smooth(inputs), *_behaviour(inputs), *own_to_condition(inputs, CONDITION_SHAPE))
-        self._linear = Linear(rows.shape[1], linear)
-        self._kernel = KernelSum(self._linear, *parts, *own_to_carried(inputs, rows, CARRIED_SHAPE))
-        noise = LOCAL_NOISE if inputs.is_local else NOISE
-        self._noise_and_bend = Positives([noise.median, BEND.median], np.diag([noise.spread, BEND.spread]))
+        self._kernel = KernelSum(Linear(rows.shape[1], linear), *parts, *own_to_carried(inputs, rows, CARRIED_SHAPE))
+        noise, bend = (LOCAL_NOISE, LOCAL_BEND) if inputs.is_local else (NOISE, BEND)
+        self._noise_and_bend = Positives([noise.median, bend.median], np.diag([noise.spread, bend.spread]))
         self.parameters = [*self._kernel.parameters(), self._noise_and_bend.raw]
         self._simulated = float(rows[:, inputs.cost].mean()) if inputs.emulator else 0.0
         self._outlier_variance = np.zeros(len(costs))
         self._fit(EVALUATIONS)
+        self._drifts = (
+            len(costs) >= FEWEST_FOR_OUTLIERS and not -RISING < self._process.leaning(inputs.age.start) < SINKING
+        )
+        if self._drifts:
+            self._kernel.kernels.append(Linear(rows.shape[1], [(inputs.age, LogNormal(DRIFT))]))
+            self._fit(EVALUATIONS)
         if len(costs) >= FEWEST_FOR_OUTLIERS and self._find_outliers():
             self._fit(EVALUATIONS // 2)
 
@@ -145,10 +151,8 @@ class CostModel:
 
     def _ageing(self, deviations: float) -> float:
         """How much dearer, warped, a trial was for each that has run since. 0 unless so many deviations show it."""
-        column = self._inputs.age.start
-        slope, variance = self._process.slope(column, self._linear.variances()[column].item())
-        is_shown = len(self._costs) >= FEWEST_FOR_OUTLIERS and abs(slope) > deviations * variance**0.5
-        return slope / TRIALS_PER_AGE * is_shown
+        slope, variance = self._process.slope(self._inputs.age.start, DRIFT) if self._drifts else (0.0, 0.0)
+        return slope / TRIALS_PER_AGE * (abs(slope) > deviations * variance**0.5)
 
     def _fit(self, evaluations: int) -> None:
         count, bounds = len(self._costs), Bounds(-PRIOR_DEVIATIONS, PRIOR_DEVIATIONS)

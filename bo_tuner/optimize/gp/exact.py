@@ -55,6 +55,12 @@ class GaussianProcess:
         return (self.weights * variance).numpy(), variance.numpy()
 
     @torch.inference_mode()
+    def leaning(self, column: int) -> float:
+        """By how many deviations the targets rise with a column that the kernel ignores: a score test."""
+        whitened = self._whiten(self.inputs[:, [column]])
+        return (self._whitened.mT @ whitened / whitened.norm().clamp(min=1e-12)).item()
+
+    @torch.inference_mode()
     def slope(self, column: int, variance: float) -> tuple[float, float]:
         """The mean and the variance of the weight on a column that the kernel is linear in, with this `variance`."""
         whitened = variance * self._whiten(self.inputs[:, [column]])
