@@ -44,7 +44,7 @@ _MIGRATIONS = {
         "ALTER TABLE proposals ADD COLUMN condition TEXT",
         "ALTER TABLE requests ADD COLUMN condition TEXT",
         "ALTER TABLE requests ADD COLUMN origin TEXT NOT NULL DEFAULT 'confirm'",
-        "ALTER TABLE proposals ADD COLUMN revisions INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE proposals ADD COLUMN revisions INTEGER NOT NULL DEFAULT {revisions}",
         "ALTER TABLE proposals ADD COLUMN is_remeasured INTEGER NOT NULL DEFAULT 0",
     ],
 }
@@ -76,6 +76,9 @@ def read_study(folder: str | Path) -> StoredStudy:
             for table, of_table in rows.items():
                 for row in of_table:
                     stored.take_in(table, row)
+            for trial in stored.trials:
+                if trial.state == "open":
+                    stored.proposed_at.setdefault(trial.id, stored.revisions)
         except (ValueError, LookupError, TypeError) as error:
             raise sqlite3.DatabaseError(error) from error
         return stored
@@ -169,17 +172,18 @@ class Store:
                 self._database, self._seen = _connect(self._path), -1
             with _explained(self._path), self._database:
                 self._database.execute("BEGIN IMMEDIATE")
-                _migrate(self._database)
+                _migrate(self._database, self._content.revisions)
                 for table, row in rows:
                     _insert(self._database, table, row)
             for table, row in rows:
                 self._content.take_in(table, row)
 
 
-def _migrate(database: sqlite3.Connection) -> None:
+def _migrate(database: sqlite3.Connection, revisions: int = 0) -> None:
+    """An older store's proposals are taken to know of its `revisions` so far."""
     for version in range(database.execute("PRAGMA user_version").fetchone()[0] + 1, STORE_FORMAT + 1):
         for statement in (*_MIGRATIONS[version], f"PRAGMA user_version = {version}"):
-            database.execute(statement)
+            database.execute(statement.format(revisions=revisions))
 
 
 def _connect(path: Path) -> sqlite3.Connection:

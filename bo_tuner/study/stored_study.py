@@ -11,6 +11,7 @@ from bo_tuner.core.objective import MAX_RISK
 EXTRA_ORIGINS = ("confirm", "carried")  # such trials teach, but are outside the budget
 
 REQUESTED_ORIGINS = ("try", "confirm")  # what the user asked for comes before anything else, and in this order
+BLIND_STRATEGIES = ("random", "lhs", "sim_ranking")  # no result changes what they propose
 Row = dict[str, Any]
 
 
@@ -69,7 +70,8 @@ class StoredStudy:
     def is_stale(self, trial: Trial) -> bool:
         """Whether a strategy proposed it on grounds that no longer hold."""
         is_the_users = trial.origin in ("baseline", *REQUESTED_ORIGINS)
-        return not is_the_users and self.proposed_at.get(trial.id, self.revisions) < self.revisions
+        is_blind = trial.origin in BLIND_STRATEGIES and self.config.optimizer.max_step is None
+        return not (is_the_users or is_blind) and self.proposed_at.get(trial.id, self.revisions) < self.revisions
 
     @property
     def superseded(self) -> list[int]:
@@ -110,7 +112,7 @@ class StoredStudy:
             self.trials.append(
                 replace(trial, condition=row.get("condition"), is_remeasured=bool(row.get("is_remeasured")))
             )
-            self.proposed_at[trial.id] = row.get("revisions", 0)
+            self.proposed_at |= {trial.id: row["revisions"]} if "revisions" in row else {}
             self.revisions += trial.origin == "carried"
             if row["retry_of"]:
                 self.retried.add(row["retry_of"])

@@ -71,7 +71,7 @@ def test_a_rehearsal_finds_a_controller_is_confirmed_and_refuses_the_real_robots
     bounds = ["gains[0]={min: 2, max: 4}", "gains[1]={min: 4, max: 6}", "gains[2]={min: 50, max: 60}", "gains[3]=10"]
     study += [f"--set=parameters.{entry}" for entry in bounds]
     assert "gains: [" in command("rehearse", *study)
-    assert "All its runs" in command("confirm", "out", "-n", 2)
+    assert "It ran 3 times" in command("confirm", "out", "-n", 2)
     pytest.importorskip("rclpy", reason="`run` needs ROS 2")
     assert "the rehearsal's simulation.function" in command("run", *study, code=2)
 

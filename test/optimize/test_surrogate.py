@@ -46,8 +46,11 @@ def test_a_glitch_among_its_neighbours_is_not_recommended():
 
 
 def test_a_trial_that_went_over_a_cliff_is_not_excused_as_a_glitch():
-    history = [observed(np.array([x]), 1.0 + x) for x in np.linspace(0.05, 1.0, 20)]
-    assert recommend(cube(1), [*history, observed(np.array([0.0]), 2.0)]).index == 0
+    history = [
+        observed(np.array([x]), 1.0 + x) for x in np.random.default_rng(0).permutation(np.linspace(0.05, 1.0, 20))
+    ]
+    history.append(observed(np.array([0.0]), 2.0))
+    assert history[recommend(cube(1), history).index].cost == 1.05
 
 
 def test_a_point_that_mostly_falls_loses_to_one_nearly_as_good():

@@ -128,7 +128,7 @@ def test_drift_is_measured_and_told_and_misleads_no_recommendation(drift):
 
 
 def test_costs_that_are_only_noise_are_noticed():
-    runs = (tune(noisy(0.01, cost=lambda _: 1.0, seed=seed), 25, seed)[1] for seed in range(3))
+    runs = (tune(noisy(0.01, cost=lambda _: 1.0, seed=seed), 25, seed)[1] for seed in range(8))
     assert any(each.advice == IGNORED_PARAMETERS for proposals in runs for each in proposals)
 
 

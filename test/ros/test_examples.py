@@ -56,8 +56,8 @@ def test_the_cart_pole_balances_from_its_simulator_under_the_terminals_keys(lab)
     assert lab.await_end(2).reason == "stopped by the operator"
     press(b"d", "awaiting the operator", 3)
     lab.until(lambda: lab.trials[1].state == "void")
-    press(b"k", "awaiting the operator", 3)
-    lab.await_state("awaiting the operator", 4)
+    press(b"k", "awaiting the operator", 4)  # the third was drawn from a fall that no longer counts
+    lab.await_state("awaiting the operator", 5)
     os.write(keyboard, b"q")
     assert tuner.wait() == 130
     assert termios.tcgetattr(terminal)[3] & termios.ICANON
