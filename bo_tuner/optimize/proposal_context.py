@@ -16,6 +16,7 @@ from bo_tuner.optimize.threads import one_thread
 
 SAME_POINT = 1e-7
 MOST_LISTED_POINTS = 4096
+MOST_VISITS = 3  # of a point, while any other has had fewer
 WORST_SCORE = -1e300
 # Around a skipped point, as a share of each range. It grows with each repeat, but over no trial that ran.
 SHUNNED_RADIUS, SHUNNED_GROWTH, WIDEST_SHUNNED = 0.025, 1.6, 0.5
@@ -127,7 +128,9 @@ class ProposalContext:
             if _visits(point, self.skipped):
                 continue
             visits = _visits(point, visited)
-            rank = (visits, -score) if math.isinf(repeat_penalty) else (0, visits * repeat_penalty - score)
+            rank = (visits, -score)
+            if math.isfinite(repeat_penalty):
+                rank = (max(visits + 1 - MOST_VISITS, 0), visits * repeat_penalty - score)
             if best is None or rank < best_rank:
                 best, best_rank = point, rank
             if not visits:

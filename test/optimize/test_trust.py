@@ -69,6 +69,14 @@ def test_no_proposal_is_riskier_than_the_riskiest_success_by_more_than_max_risk(
         assert proposal.prediction.fall_chance <= usual + max_risk + 1e-6
 
 
+def test_the_bound_does_not_trap_it_on_a_small_grid():
+    space = SearchSpace(tuple(Dimension(name, 0, 2, whole=True, choices=tuple("xyz")) for name in "abc"), {})
+    auto, history = Auto(Problem(space, trials=30, max_risk=0.01)), []
+    for _ in range(30):
+        history.append(observed(point := auto.propose(history).point, bowl(point)))
+    assert np.unique([each.point for each in history], axis=0, return_counts=True)[1].max() <= 3
+
+
 def test_margins_find_a_limit_with_fewer_falls():
     def plant(with_margin):
         def trial(point, _):

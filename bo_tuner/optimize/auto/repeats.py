@@ -5,10 +5,10 @@ import numpy as np
 from bo_tuner.core import Array
 from bo_tuner.optimize import ProposalContext
 from bo_tuner.optimize.gp.standings import Models, Standings
+from bo_tuner.optimize.proposal_context import MOST_VISITS
 
 CONFIRMING_SHARE = 0.12  # of the budget, at its end
 CONFIRMED = 0.99  # a chance of beating the baseline that needs no more runs
-MOST_RUNS = 3
 QUIET = 0.02  # a variance of the warped costs up to which outcomes count as repeatable
 
 
@@ -22,7 +22,7 @@ def repeat(context: ProposalContext, models: Models) -> Array | None:
     if context.remaining <= CONFIRMING_SHARE * context.budget and costs.noise > QUIET:
         wanted += _contested(Standings(models, context.trials))
     for point in wanted:
-        if context.inside(point) and _runs(context, point) < MOST_RUNS and not context.shunned(point[None])[0] >= 1:
+        if context.inside(point) and _runs(context, point) < MOST_VISITS and not context.shunned(point[None])[0] >= 1:
             return point
     return None
 
