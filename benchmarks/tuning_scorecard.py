@@ -13,7 +13,7 @@ from bo_tuner.bench.intervals import mean
 from bo_tuner.bench.markdown import markdown_table
 from bo_tuner.bench.results import ResultFile
 from bo_tuner.bench.runs import Run
-from bo_tuner.bench.summary import show
+from bo_tuner.bench.summary import mean_falls, show
 from bo_tuner.bench.tuning.benchmark import RIVALS, gaps, worse_runs
 from bo_tuner.bench.tuning.tasks import PLANTS
 
@@ -36,7 +36,7 @@ def row(task: str, methods: Mapping[str, Sequence[Run]]) -> list[str]:
     best = min((name for name in RIVALS if name in methods), key=lambda name: least_gap(methods[name]))
     return [
         task,
-        *(show(mean([sum(run.fell) for run in ours]), ".1f"), show(mean(gaps(ours)), ".2f"), str(worse_runs(ours))),
+        *(mean_falls(ours), show(mean(gaps(ours)), ".2f"), str(worse_runs(ours))),
         f"{falls(released):.1f}, {gaps(released).mean():.2f}, {worse_runs(released)}",
         f"`{best}`: {falls(methods[best]):.1f}, {least_gap(methods[best]):.2f}",
         f"{falls(methods['optuna_no_start']):.1f}, {least_gap(methods['optuna_no_start']):.2f}",

@@ -1,6 +1,5 @@
 """Commands for afterwards: replay and report."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -69,9 +68,7 @@ def _carry(records: "Records", trials: list[Trial], config: StudyConfig, folder:
 
     if (folder / STORE_FILE).exists() and read_study(folder).uuid == records.uuid:
         raise InputError(f"--into {folder}: these trials are that study's own. Name a new folder")
-    added = carry_trials(
-        records.uuid, records.config, [replace(each, is_remeasured=True) for each in trials], config, folder
-    )
+    added = carry_trials(records.uuid, records.config, trials, config, folder, is_remeasured=True)
     log.info(
         "Added %d of %d trials to %s. `bo-tuner run` with the same rules goes on there.", added, len(trials), folder
     )

@@ -1,6 +1,5 @@
 """Commands that read or amend a study's folder: trials, best, show, try, correct and carry."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -141,6 +140,5 @@ def carry(
         raise InputError(f"--column is for a CSV or Parquet file, and {source} is none")
     else:
         old = read_study(source)
-        earlier = [replace(each, is_remeasured=False) for each in old.trials]
-        added = carry_trials(old.uuid, old.config, earlier, config, out)
+        earlier, added = old.trials, carry_trials(old.uuid, old.config, old.trials, config, out)
     log.info("Carried %d of %d trials into %s.", added, sum(trial.state == "done" for trial in earlier), out)

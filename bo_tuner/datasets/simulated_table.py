@@ -97,14 +97,15 @@ class _Rows:
         return error if error > TOLERATED_COST_ERROR else 0.0
 
     def features(self) -> dict[str, Array]:
-        usable = self.metrics
+        usable = dict(self.metrics)
         if self._simulation.features is None:
-
-            def is_margin(name: str) -> bool:
-                return name.startswith(MARGIN_PREFIX) and self._has_traces()
-
-            shorter = WHOLE_TRIAL_METRICS if self._simulation.duration and self._has_traces() else ()
-            usable = {name: values for name, values in usable.items() if name not in shorter and not is_margin(name)}
+            shorter = WHOLE_TRIAL_METRICS if self._simulation.duration else ()
+            if self._has_traces():
+                usable = {
+                    name: values
+                    for name, values in usable.items()
+                    if name not in shorter and not name.startswith(MARGIN_PREFIX)
+                }
             for name in [name for name, values in usable.items() if np.isnan(values[~self.fell]).any()]:
                 log.warning("Feature '%s' is left out: some rollouts that did not fall lack it", name)
                 del usable[name]

@@ -11,7 +11,9 @@ from bo_tuner.study.study import Study
 from bo_tuner.system import log
 
 
-def carry_trials(uuid: str, old: StudyConfig, trials: Sequence[Trial], new: StudyConfig, folder: Path) -> int:
+def carry_trials(
+    uuid: str, old: StudyConfig, trials: Sequence[Trial], new: StudyConfig, folder: Path, is_remeasured: bool = False
+) -> int:
     """Another study's trials. A parameter that only the new one tunes is taken to have had its `baseline` value."""
     for change in changes(settings_of(old), settings_of(new)):
         log.info("Note: %s", change)
@@ -23,7 +25,13 @@ def carry_trials(uuid: str, old: StudyConfig, trials: Sequence[Trial], new: Stud
     if usual and not old.conditions:
         log.info("Note: the trials are taken to have run under the first condition, %s", usual)
     named = (
-        replace(each, source=each.source or f"{uuid}#{each.id}", condition=each.condition or usual) for each in trials
+        replace(
+            each,
+            source=each.source or f"{uuid}#{each.id}",
+            condition=each.condition or usual,
+            is_remeasured=is_remeasured,
+        )
+        for each in trials
     )
     return add_trials(named, new, folder)
 

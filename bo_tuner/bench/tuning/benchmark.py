@@ -10,7 +10,7 @@ from bo_tuner.bench.markdown import markdown_table
 from bo_tuner.bench.methods import CENTRE
 from bo_tuner.bench.results import Results
 from bo_tuner.bench.runs import Run
-from bo_tuner.bench.summary import show
+from bo_tuner.bench.summary import mean_falls, show
 from bo_tuner.bench.tuning import rough
 from bo_tuner.bench.tuning.tasks import PLANTS, CarriedTask, TuningTask
 from bo_tuner.core import Array
@@ -48,7 +48,7 @@ def worse_runs(runs: Sequence[Run]) -> int:
 
 def _table(results: Results) -> str:
     rows = [
-        [task, method, str(len(runs)), show(mean([sum(run.fell) for run in runs]), ".1f")]
+        [task, method, str(len(runs)), mean_falls(runs)]
         + [show(mean(gaps(runs, pick)), ".2f") for pick in ("recommended", "lowest")]
         + [str(worse_runs(runs))]
         for task, found in results.items()

@@ -35,7 +35,7 @@ SURFACES = ("fcs/elevator-cmd-norm", "fcs/aileron-cmd-norm", "fcs/rudder-cmd-nor
 
 
 def _trimmed(seed: int) -> Any:
-    """A new one each time, since a reset leaves the engine and the turbulence as they were."""
+    """A new one each time, so that no trial inherits anything from the last."""
     jsbsim = library("jsbsim")
     jsbsim.FGJSBBase().debug_lvl = 0
     plane = jsbsim.FGFDMExec(str(Path(jsbsim.__file__).parent))

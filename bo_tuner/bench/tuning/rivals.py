@@ -39,7 +39,7 @@ class SmallStepCmaEs(BaseStrategy):
 class SafeOpt(BaseStrategy):
     """Sui et al. (2015), with a fixed kernel. A cost up to half above the baseline's is safe, and a fall is not.
 
-    Of the safe points it takes the most hopeful one. The paper's rule, the most uncertain, gains less in 25 trials.
+    Of the safe points it takes the most hopeful one, where the paper takes the most uncertain.
     """
 
     def __init__(self, problem: Problem, length: float) -> None:

@@ -1,4 +1,4 @@
-"""`auto` once something has succeeded: expected improvement near the best success, at a price for risk."""
+"""`auto` once something has succeeded: the most promising point near the best success, at a price for risk."""
 
 from dataclasses import replace
 

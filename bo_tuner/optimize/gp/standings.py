@@ -50,7 +50,7 @@ class Standings:
 
     def __init__(self, models: Models, trials: History, provisional: bool = False) -> None:
         inputs, costs, falls, requirements = models
-        self._inputs, self._costs = inputs, costs
+        self._costs = costs
         places, today = np.flatnonzero(~trials.carried), costs.as_of_now(trials[~trials.carried])
         chosen, self._measured, self.runs = _contenders(inputs, today, costs, requirements, provisional)
         self._indices, self.points = places[chosen], today.points[chosen]
