@@ -1,4 +1,4 @@
-"""The `optimum` of each plant of `bo-tuner bench tuning`: CMA-ES, twice, with thousands of trials.
+"""The `optimum` of each plant of `bo-tuner bench tuning` and `fit_pid`: CMA-ES, twice, with thousands of trials.
 
 python benchmarks/best_known.py [PLANT...]
 """
@@ -8,6 +8,7 @@ import sys
 import cma
 import numpy as np
 
+from bo_tuner.bench.fitting.loops import LOOPS, LoopTask
 from bo_tuner.bench.tuning.tasks import FALL_COST, PLANTS, TuningTask, fresh_outcomes, mean_cost
 from bo_tuner.core import Array
 
@@ -33,8 +34,23 @@ def best_known(name: str, seed: int) -> tuple[float, Array]:
     return mean_cost(fresh_outcomes(plant, gains(search.mean)), fall_cost), gains(search.mean)
 
 
+def best_loop(name: str, seed: int) -> tuple[float, Array]:
+    task = LoopTask(name, 1)
+    space, trial = task.space, task.plant(seed)
+
+    def cost(point: Array, noises: range) -> float:
+        return float(np.mean([trial(space.decode(point), noise).cost or 1e3 for noise in noises]))
+
+    search = cma.CMAEvolutionStrategy(task.baseline(seed), 0.2, {"seed": seed, "verbose": -9, "bounds": [0, 1]})
+    for generation in range(10 * len(space) ** 2):
+        points = search.ask()
+        search.tell(points, [cost(point, range(generation, generation + 1)) for point in points])
+    point = search.result.xfavorite
+    return cost(point, range(1000, 1020)), np.array(list(space.decode(point).values()))
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or PLANTS:
+    for name in sys.argv[1:] or [*PLANTS, *LOOPS]:
         for seed in SEARCH_SEEDS:
-            cost, found = best_known(name, seed)
+            cost, found = (best_loop if name in LOOPS else best_known)(name, seed)
             print(f"{name}: {cost:.4g} at {', '.join(f'{gain:.3g}' for gain in found)}", flush=True)

@@ -52,7 +52,7 @@ def main(checkout: str, out: str, first: str = "5000", count: str = "20") -> Non
     def tell(trial: Observation) -> Any:
         return send({"cost": trial.cost, "fell": trial.fell, "features": dict(trial.metrics)})
 
-    def start(_: str, problem: Problem, __: Path) -> Any:
+    def start(_: str, problem: Problem, *__: Any) -> Any:
         space, budget = problem.space, {"trials": problem.trials, "seed": problem.seed}
         bounds = {each.name: {"min": each.low, "max": each.high, "log": each.log} for each in space.dimensions}
         send({"parameters": bounds, "baseline": space.baseline, "optimizer": budget})

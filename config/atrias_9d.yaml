@@ -26,3 +26,14 @@ simulation:
   samples: 100000
   duration: 5
   features: [seconds, x_end, tilt_mean, speed_mean]
+  # `auto` fits this plant to the trials. It lacks the unequal springs, the links' own errors and the sensors' noise.
+  fitted_fidelity: full
+  rollouts: 550
+  unknowns:
+    mass_scale: {min: 0.9, max: 1.1}
+    com_shift: {min: -0.03, max: 0.03}        # m
+    friction_scale: {min: 0, max: 300}        # the URDF's gears have almost none
+    delay: {min: 0, max: 0.004}               # s
+    sensor_lag.boom_yaw: {min: 0, max: 0.3}   # s. With no IMU, the body's rates come from the boom's coarse sensors
+    sensor_lag.boom_elevation: {min: 0, max: 0.3}
+    sensor_lag.boom_pitch: {min: 0, max: 0.3}

@@ -7,13 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from bo_tuner.bench.ablated_auto import REPLACEMENTS
+from bo_tuner.bench.fitting.randomised import BestOfRandomised
+from bo_tuner.config import StudyConfig
 from bo_tuner.core import Array, InputError, Objective, Outcome, Termination, suggest
+from bo_tuner.fitting.fitter import Fitter
+from bo_tuner.fitting.memory import FitMemory
+from bo_tuner.fitting.strategy import FittedAuto
 from bo_tuner.optimize import Observation, Problem, Proposal, Strategy, registry
 from bo_tuner.optimize.auto.strategy import Auto
 from bo_tuner.optimize.registry import STRATEGIES, Entry, Needs
 from bo_tuner.system import load_plugin, module_hash
 
-CENTRE = "centre"
+CENTRE, RANDOMISED = "centre", "randomised"
+FITTING = {"auto": FittedAuto, RANDOMISED: BestOfRandomised}
 # Each is asked in order, so it may keep state.
 YARDSTICKS = {
     CENTRE: Entry("bench.methods:Centre"),
@@ -22,6 +28,8 @@ YARDSTICKS = {
     "optuna_no_start": Entry("bench.peers:Optuna", Needs("optional"), (("first_trials", 1),)),
     "ax_no_start": Entry("bench.peers:Ax", Needs("optional"), (("first_trials", 2),)),
     "auto_as_falls": Entry("bench.methods:RequirementsAsFalls", Needs("optional")),
+    "auto_no_fit": Entry("optimize.auto.strategy:Auto", Needs("optional"), chooses_conditions=True),
+    RANDOMISED: Entry("optimize.auto.strategy:Auto", Needs("optional"), chooses_conditions=True),
     "auto_every_condition": Entry("optimize.auto.strategy:Auto", Needs("optional")),
     "cmaes_small": Entry("bench.tuning.rivals:SmallStepCmaEs", options=(("step", 0.07),)),
     "cmaes_medium": Entry("bench.tuning.rivals:SmallStepCmaEs", options=(("step", 0.15),)),
@@ -72,7 +80,13 @@ def method_needs(name: str) -> Needs:
     return registry.needs(name)
 
 
-def make_method(name: str, problem: Problem, folder: Path) -> Strategy:
+def make_method(name: str, problem: Problem, folder: Path, study: StudyConfig | None = None) -> Strategy:
+    """Runs are already spread over the cores, so a fit simulates in this process."""
+    if name in FITTING and study and study.fits:
+        study = study.replace(optimizer=study.optimizer.replace(seed=problem.seed))
+        return FITTING[name](problem, Fitter(study, FitMemory(), None))
+    if name == RANDOMISED and study:
+        raise InputError(f"--strategies: {name} needs simulation.unknowns")
     return YARDSTICKS[name].make(problem) if name in YARDSTICKS else registry.make_strategy(name, problem, folder)
 
 
@@ -82,5 +96,5 @@ def method_digest(name: str, folder: Path) -> str:
         load_plugin(name, folder, "--strategies")
         return module_hash(name.partition(":")[0])
     entry = (STRATEGIES | YARDSTICKS)[name]
-    module = f"bo_tuner.{entry.maker.partition(':')[0]}"
+    module = FITTING[name].__module__ if name in FITTING else f"bo_tuner.{entry.maker.partition(':')[0]}"
     return f"{'' if name == CENTRE else module_hash(module)} {entry.maker} {entry.options}"

@@ -14,7 +14,7 @@ PRIORS = ("cost_prior", "ite", "ite_kernel_only", "sim_ranking")
 
 
 def _task(name: str, study: str, trials: int, samples: int, *overrides: str) -> StudyTask:
-    paper = [f"optimizer.trials={trials}", f"simulation.samples={samples}"]
+    paper = [f"optimizer.trials={trials}", f"simulation.samples={samples}", "simulation.unknowns=null"]
     return StudyTask(load_study(study, [*paper, *overrides]), name)
 
 

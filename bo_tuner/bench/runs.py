@@ -1,5 +1,6 @@
 """One run of one method on one task, by the rules of a fair comparison."""
 
+import functools
 import hashlib
 import itertools
 import math
@@ -60,7 +61,7 @@ class _Rig:
     """The plants of one run."""
 
     def __init__(self, task: Task, seed: int) -> None:
-        self._space, self._seed = task.space, seed
+        self.task, self._space, self._seed = task, task.space, seed
         self.plants = {name: task.plant_under(seed, name) for name in task.objective.conditions or [None]}
         self._visits: Counter[bytes] = Counter()
 
@@ -68,8 +69,9 @@ class _Rig:
         # The noise goes with the point, so two methods that try the same one get the same outcome.
         self._visits[visit := point.tobytes() + (condition or "").encode()] += 1
         noise = hashlib.sha256(f"{self._seed} {self._visits[visit]}".encode() + visit).digest()
-        outcome = self.plants[condition](self._space.decode(point), int.from_bytes(noise[:4]))
-        return Observation(point, outcome, condition)
+        run = self._space.decode(point), int.from_bytes(noise[:4])
+        trace = functools.cache(lambda: self.task.trace(self._seed, condition, *run))
+        return Observation(point, self.plants[condition](*run), condition, trace=trace)
 
 
 def _problem(task: Task, table: SimulationTable | None, seed: int) -> Problem:
@@ -82,7 +84,7 @@ def _trials(
     problem: Problem, method: str, rig: _Rig, carried: list[Observation], folder: Path = Path()
 ) -> Iterator[tuple[Observation, Prediction, float]]:
     """Each with what was predicted of it, and the CPU seconds that its proposal took."""
-    space, strategy, history = problem.space, make_method(method, problem, folder), list(carried)
+    space, strategy, history = problem.space, make_method(method, problem, folder, rig.task.study), list(carried)
     baseline = None if method == CENTRE else problem.baseline
     first = [] if baseline is None else [Proposal(baseline, condition=name) for name in rig.plants]
     for number in range(len(rig.plants) if method == CENTRE else problem.trials):
@@ -109,19 +111,28 @@ def run_once(
     """`seed` draws the plant's errors and the rows on offer, which all methods share, and seeds the method."""
     problem, rig = _problem(task, table, seed), _Rig(task, seed)
     space, objective, carried = problem.space, problem.objective, [] if method == CENTRE else task.carried(seed)
-    history, predictions, seconds = [], [], 0.0
+    history, predictions, seconds = [], [], []
     for trial, prediction, taken in _trials(problem, method, rig, carried, folder):
         history.append(trial)
         predictions.append(prediction)
-        seconds += taken
+        seconds.append(taken)
         if stop_at_success and not trial.fell:
             break
 
-    best = None if stop_at_success or not task.fresh_trials else recommend(space, history, objective)
-    points = [history[best.index].point] * task.fresh_trials if best else []
-    fresh = [[rig.trial(point, name) for name in rig.plants] for point in points]
-    overall = (History.of(space, each, objective).by_point(objective) for each in fresh)
+    def fresh_trials(count: int) -> list[list[Observation]]:
+        best = None if stop_at_success or not task.fresh_trials else recommend(space, history[:count], objective)
+        points = [history[best.index].point] * task.fresh_trials if best else []
+        return [[rig.trial(point, name) for name in rig.plants] for point in points]
+
+    def costs(fresh: list[list[Observation]]) -> list[float | None]:
+        overall = (History.of(space, each, objective).by_point(objective) for each in fresh)
+        return [None if each.fell[0] else _rounded(each.costs[0], 8) for each in overall]
+
+    fresh = fresh_trials(len(history))
     details = task.details(seed, space, carried + history)
+    if task.checkpoints:
+        details["fresh_costs_after"] = {str(count): costs(fresh_trials(count)) for count in task.checkpoints}
+        details["longest_proposal"] = round(max(seconds), 2)
     if objective.requirements:
         details["unmet"] = [bool(objective.unmet(each.outcome)) for each in history]
         details["fresh_unmet"] = [any(objective.unmet(one.outcome) for one in each) for each in fresh]
@@ -135,8 +146,8 @@ def run_once(
         costs=[_rounded(each.cost, 8) for each in history],
         fell=[bool(each.fell) for each in history],
         fall_chances=[_rounded(each.fall_chance, 3) for each in predictions],
-        fresh_costs=[None if each.fell[0] else _rounded(each.costs[0], 8) for each in overall],
-        proposal_seconds=round(seconds / len(history), 4),
+        fresh_costs=costs(fresh),
+        proposal_seconds=round(sum(seconds) / len(history), 4),
         details=details,
     )
 

@@ -14,10 +14,10 @@ from bo_tuner.bench.task import Task
 from bo_tuner.bench.trial_cache import remembered
 from bo_tuner.config import StudyConfig
 from bo_tuner.config.simulation_section import SimulationSection
-from bo_tuner.core import InputError, SearchSpace, SimulationTable
+from bo_tuner.core import InputError, Parameters, SearchSpace, SimulationTable, Trace
 from bo_tuner.datasets.cache_key import dataset_key
 from bo_tuner.datasets.source import simulation_table
-from bo_tuner.simulation.simulator import TrialRunner, trial_runner
+from bo_tuner.simulation.simulator import TrialRunner, trial_runner, trial_simulator
 from bo_tuner.study.preflight import load_study
 from bo_tuner.study.rehearsal import as_rehearsal
 from bo_tuner.system import file_hash
@@ -35,6 +35,7 @@ class StudyTask(Task):
         self.name = re.sub(r"[^\w-]+", "_", name or config.title)[:100]
         self.trials, self.max_step = config.optimizer.trials, config.optimizer.max_step
         self.objective = config.objective
+        self.study = self._config
 
     @property
     def space(self) -> SearchSpace:
@@ -47,8 +48,7 @@ class StudyTask(Task):
         return self.plant_under(seed, self.objective.condition_name(0))
 
     def plant_under(self, seed: int, condition: str | None) -> TrialRunner:
-        config = self._config.under(condition)
-        config = config.replace(optimizer=config.optimizer.replace(seed=seed))
+        config = self._of_run(seed, condition)
         if self._own_references():
             return trial_runner(config)
         runner = cache(lambda: trial_runner(config))  # a run whose trials are all remembered builds no plant
@@ -56,6 +56,14 @@ class StudyTask(Task):
             lambda parameters, noise: runner()(parameters, noise),
             f"{self.fingerprint()}-{seed}-{self.objective.condition_index(condition)}",
         )
+
+    def trace(self, seed: int, condition: str | None, parameters: Parameters, noise_seed: int) -> Trace | None:
+        result = trial_simulator(self._of_run(seed, condition)).run(parameters, noise_seed)
+        return result if isinstance(result, Trace) else None
+
+    def _of_run(self, seed: int, condition: str | None) -> StudyConfig:
+        config = self._config.under(condition)
+        return config.replace(optimizer=config.optimizer.replace(seed=seed))
 
     def fingerprint(self) -> str:
         return self._fingerprint

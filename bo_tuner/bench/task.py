@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from bo_tuner.core import Array, Objective, SearchSpace, SimulationTable
+from bo_tuner.config import StudyConfig
+from bo_tuner.core import Array, Objective, Parameters, SearchSpace, SimulationTable, Trace
 from bo_tuner.optimize import Observation
 from bo_tuner.simulation.simulator import TrialRunner
 
@@ -17,6 +18,8 @@ class Task(ABC):
     max_step: float | None = None
     objective = Objective()
     fresh_trials = 3  # on which a recommendation is judged
+    checkpoints: Sequence[int] = ()  # earlier trials after which one is judged too
+    study: StudyConfig | None = None  # whose simulator `auto` fits, if it names unknowns or a PID loop
 
     @property
     @abstractmethod
@@ -33,6 +36,10 @@ class Task(ABC):
     def plant_under(self, seed: int, condition: str | None) -> TrialRunner:
         """The same under one of the objective's conditions, if it has any."""
         return self.plant(seed)
+
+    def trace(self, seed: int, condition: str | None, parameters: Parameters, noise_seed: int) -> Trace | None:
+        """Of a trial on that plant."""
+        return None
 
     def baseline(self, seed: int) -> Array | None:
         """The point from which every method starts run `seed`, under each condition."""

@@ -3,6 +3,7 @@
 from bo_tuner.config.limits import MAX_DATASET_ROWS, MAX_NOTE_CHARACTERS, MAX_TRIALS
 from bo_tuner.config.node_parameters import NAMESPACE, NodeValues, assign, assignments, users_nodes
 from bo_tuner.config.parameter_section import Place
+from bo_tuner.config.pid_section import PidSection
 from bo_tuner.config.robot_section import DisturbSection, RobotSection
 from bo_tuner.config.scoring_section import (
     DUTY_FACTORS,

@@ -8,7 +8,7 @@ from bo_tuner.config.condition_section import VARIED_KEYS
 from bo_tuner.config.robot_section import DisturbSection
 from bo_tuner.config.section import error_cause, error_path, key_error
 from bo_tuner.config.trial_section import STEP_LISTS, Step, TrialSection
-from bo_tuner.config.yaml_document import dotted
+from bo_tuner.config.yaml_document import KeyPath, dotted
 from bo_tuner.core import InputError, suggest
 from bo_tuner.core.expression import parse
 
@@ -28,6 +28,7 @@ def check_agreement(study: "StudyFile") -> None:
         raise key_error(("trial", "speed"), "a `robot`'s policy takes a speed alone, and no turn or sideways")
     _check_places(study)
     _check_constraints(study)
+    _check_fit(study)
     if study.baseline is not None:
         _check_baseline(study, study.baseline)
     if study.constraints and not len(study.space.anchors):
@@ -60,9 +61,34 @@ def _check_constraints(study: "StudyFile") -> None:
         for name in constraint.names:
             if name not in study.parameters:
                 raise key_error(("constraints", index), constraint.unknown(name, "parameter", study.parameters))
-            entry = study.parameters[name]
-            if any(isinstance(value, str | list) for value in (*(entry.choices or ()), entry.value)):
+            if not study.parameters[name].is_number:
                 raise key_error(("constraints", index), f"{name} is not one number, so it cannot be compared")
+
+
+def _check_fit(study: "StudyFile") -> None:
+    if study.simulation is None:
+        return
+    known = {name for each in study.conditions.values() for name in each.known if study.simulation.function}
+    for name in study.simulation.unknowns:
+        if name in study.parameters or name in known:
+            cause = "a parameter has this name" if name in study.parameters else "a condition has this as `known`"
+            raise key_error(("simulation", "unknowns", name), cause)
+    loops, driven = study.simulation.pid, set[str]()
+    for index, loop in enumerate(loops):
+        place: KeyPath = ("simulation", "pid", *[index] * (len(loops) > 1))
+        for key, name in loop.gains.items():
+            if name not in study.parameters:
+                raise key_error((*place, key), f"there is no parameter '{name}'. {suggest(name, study.parameters)}")
+            if not study.parameters[name].is_number:
+                raise key_error((*place, key), f"{name} is not one number")
+        if loop.measured in driven:
+            raise key_error((*place, "measured"), f"another loop controls {loop.measured} too")
+        driven.add(loop.measured)
+    for index, loop in enumerate(loops):
+        if loop.reference in {name for other in loops for name in (other.measured, other.command)}:
+            raise key_error(
+                ("simulation", "pid", index, "reference"), "another loop drives this. Loops are independent"
+            )
 
 
 def _check_condition(study: "StudyFile", name: str) -> None:

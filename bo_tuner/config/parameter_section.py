@@ -43,6 +43,15 @@ def plain_value(given: Any) -> Any:
     return given
 
 
+def check_range(low: float, high: float, log: bool) -> None:
+    if low >= high:
+        raise key_error(("min",), f"min ({low:g}) must be below max ({high:g})")
+    if not math.isfinite(high - low):
+        raise ValueError("the range from min to max is too wide to compute with")
+    if log and low <= 0:
+        raise key_error(("min",), f"log: true needs a min above 0, not {low:g}")
+
+
 class ParameterSection(Section):
     """Bounds, choices or a fixed value, and where it is set."""
 
@@ -91,18 +100,17 @@ class ParameterSection(Section):
     def _check_bounds(self) -> None:
         if self.min is None or self.max is None:
             raise ValueError("give both min and max")
-        if self.min >= self.max:
-            raise key_error(("min",), f"min ({self.min:g}) must be below max ({self.max:g})")
-        if not math.isfinite(self.max - self.min):
-            raise ValueError("the range from min to max is too wide to compute with")
-        if self.log and self.min <= 0:
-            raise key_error(("min",), f"log: true needs a min above 0, not {self.min:g}")
+        check_range(self.min, self.max, self.log)
         if self.type == "int" and not (self.min.is_integer() and self.max.is_integer()):
             raise key_error(("type",), "type: int needs whole numbers for min and max")
         if self.step and self.type == "int" and not self.step.is_integer():
             raise key_error(("step",), f"type: int needs a whole step, not {self.step:g}")
         if self.step and not 1 - 1e-9 <= (self.max - self.min) / self.step <= MOST_STEPS:
             raise key_error(("step",), f"from 1 to {MOST_STEPS:,} steps of {self.step:g} must fit between min and max")
+
+    @property
+    def is_number(self) -> bool:
+        return not any(isinstance(value, str | list) for value in (*(self.choices or ()), self.value))
 
     def dimension(self, name: str) -> Dimension | None:
         """None if it is fixed."""

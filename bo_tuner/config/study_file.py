@@ -120,6 +120,25 @@ class StudyFile(Section):
         return SearchSpace(dimensions, fixed, tuple(map(parse, self.constraints)), self.baseline)
 
     @property
+    def unknowns(self) -> SearchSpace:
+        """Of the simulator. A `robot` has them only for `auto`: other strategies learn from its plain dataset."""
+        simulation = self.simulation
+        entries = simulation.unknowns if simulation and (simulation.function or self.fits) else {}
+        return SearchSpace(tuple(entry.dimension(name) for name, entry in entries.items()), {})
+
+    @property
+    def fits(self) -> bool:
+        """Whether a simulator is fitted to the trials' traces."""
+        has_model = self.simulation and (self.simulation.unknowns or self.simulation.pid)
+        return bool(has_model) and self.optimizer.strategy == "auto"
+
+    @property
+    def simulated_fidelity(self) -> str | None:
+        """The plant of `robot` that the strategy learns from, if it does."""
+        simulation = self.simulation
+        return ((self.fits and simulation.fitted_fidelity) or simulation.fidelity) if simulation else None
+
+    @property
     def backend(self) -> Backend:
         """What live trials run on."""
         if self.robot is None:

@@ -62,10 +62,13 @@ class Dimension:
         return (scaled - start) / (end - start)
 
     def from_unit(self, unit: ArrayLike) -> Array:
+        return np.asarray(np.clip(self.unbounded(unit), self.low, self.high))
+
+    def unbounded(self, unit: ArrayLike) -> Array:
+        """`from_unit`, for a trial from before the bounds narrowed."""
         start, end = self._edges()
         scaled = start + np.asarray(unit, dtype=float) * (end - start)
-        numbers = np.exp(scaled) if self.log else scaled
-        return np.asarray(np.clip(self.rounded(numbers), self.low, self.high))
+        return self.rounded(np.exp(scaled) if self.log else scaled)
 
     def rounded(self, numbers: Array) -> Array:
         """To the grid, with the digits that a person would write."""

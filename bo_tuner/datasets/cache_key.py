@@ -18,6 +18,7 @@ ROW_MAKING_FILES = (
     "sobol_design.py",
     "batches.py",
     "../simulation/function.py",
+    "../simulation/randomised.py",
     "thinned_trace.py",
     "../core/expression.py",
 )
@@ -38,7 +39,8 @@ def describe(config: StudyConfig) -> dict[str, Any]:
         "constraints": [config.constraints, space.anchors[0].tolist()] if config.constraints else [],
         "wrapped_and_held": [sorted(config.trial.angles), config.trial.held] if config.trial.metrics else [],
         "trial": config.trial.model_dump(mode="json", include=TRIAL_KEYS),
-        "simulation": simulation.model_dump(mode="json", include={"function", "fidelity", "duration"}),
+        "simulation": simulation.model_dump(mode="json", include={"function", "duration"})
+        | {"fidelity": config.simulated_fidelity},
         "code": code + [_own_module_hash(module, config.source.folder) for module in _own_modules(config)],
         "libraries": {name: library_version(name) for name in ("numpy", "scipy")},
     }

@@ -21,12 +21,12 @@ def simulation_table(
 
     With `full_length`, `cost` and `fell` are those of whole trials, in place of short rollouts.
     """
-    if config.simulation is None:
+    if config.simulation is None or config.simulation.pid:
         return None
     if config.simulation.dataset is not None:
         columns = read_dataset(config)
     else:
-        with Workers(scheduler, jobs) as workers:
+        with Workers(scheduler or config.simulation.scheduler, jobs) as workers:
             columns = simulated_columns(config, full_length, workers)
     table = completed(config, columns)
     log.info("%s", describe_table(table))
@@ -49,13 +49,17 @@ def check_simulation(config: StudyConfig) -> list[str]:
         return ["Simulation: none"]
     if simulation.dataset is not None:
         return [describe_table(completed(config, read_dataset(config)))]
+    if simulation.pid:
+        loops = ", ".join(f"{loop.measured} after {loop.reference}" for loop in simulation.pid)
+        return [f"Simulation: a plant for each PID loop, fitted to the trials ({loops})"]
     cached, variants = simulation.samples, config.variants
     for variant in variants.values():
         with Workers() as workers, RolloutCache(variant, workers) as dataset:
             cached = min(cached, dataset.stored_count(simulation.samples))
-    source = simulation.function or f"the robot's {simulation.fidelity} model"
+    source = simulation.function or f"the robot's {config.simulated_fidelity} model"
     each = " under each condition" * (len(variants) > 1)
     lines = [f"Simulation: {simulation.samples} rollouts of {source}{each}, {cached} of them cached"]
+    lines += [f"Unknowns: {', '.join(config.unknowns.names)}"] * bool(config.unknowns)
     return lines + [_try_a_rollout(variant, name) for name, variant in variants.items() if simulation.function]
 
 

@@ -18,6 +18,14 @@ Problem = tuple[KeyPath, str]  # the key below `trial`, and the cause
 
 def check_names(config: StudyConfig, signals: Collection[str], built_in: Callable[[], Collection[str]]) -> None:
     """Raises `InputError`. `built_in` gives the metrics that these signals have without `trial.metrics`."""
+    for index, loop in enumerate(loops := config.simulation.pid if config.simulation else []):
+        for key, name in loop.signals.items():
+            if name not in (
+                *signals,
+                *(TARGET_SIGNALS if key == "reference" and config.trial.speed is not None else ()),
+            ):
+                place = config.place("simulation", "pid", *[index] * (len(loops) > 1), key)
+                raise InputError(f"{place}: there is no signal '{name}'. {suggest(name, signals)}")
     for checks in (_rules(config, signals), _formulas(config, signals, built_in)):
         for path, cause in checks:
             raise InputError(f"{config.place('trial', *path)}: {cause}")

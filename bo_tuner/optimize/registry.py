@@ -79,7 +79,7 @@ def check_strategy(config: StudyConfig, table: SimulationTable | None) -> None:
     if ":" in name:
         _plugin(name, config.source.folder, key)
     else:
-        _check_table(name, table, key, is_coming=config.simulation is not None)
+        _check_table(name, table, key, is_coming=config.simulation is not None and not config.simulation.pid)
 
 
 def make_strategy(name: str, problem: Problem, folder: Path = Path()) -> Strategy:
@@ -107,7 +107,7 @@ def _check_table(name: str, table: SimulationTable | None, key: str, is_coming: 
     wanted = _entry(name, key).needs
     if table is None:
         if wanted.table == "required" and not is_coming:
-            cause = "learns from a simulator, and the study has no simulation section. Add one, or use auto"
+            cause = "learns from a simulator, and the study has no simulation section with rows. Add one, or use auto"
             raise InputError(f"{key}: {name} {cause}")
         return
     if missing := [feature for feature in wanted.gait if feature not in table.features]:

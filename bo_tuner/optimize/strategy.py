@@ -1,12 +1,12 @@
 """What a strategy is given, and what it answers. Points lie in the search space's unit cube."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
-from bo_tuner.core import Array, Indices, Objective, Outcome, Prediction, SearchSpace, SimulationTable
+from bo_tuner.core import Array, Indices, Objective, Outcome, Prediction, SearchSpace, SimulationTable, Trace
 from bo_tuner.core.objective import MAX_RISK
 
 IGNORED_PARAMETERS = (
@@ -46,6 +46,7 @@ class Observation:
     condition: str | None = None
     is_extra: bool = False  # outside the budget: carried, or a confirmation
     is_carried: bool = False  # it ran on another day, and perhaps on another robot
+    trace: Callable[[], Trace | None] = field(default=lambda: None, repr=False, compare=False)  # reads it, if kept
 
     @property
     def cost(self) -> float | None:

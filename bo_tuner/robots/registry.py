@@ -10,6 +10,7 @@ from bo_tuner.control.policy import Policy
 from bo_tuner.core import InputError, suggest
 from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.robot import Robot
+from bo_tuner.robots.unknowns import check_unknowns
 from bo_tuner.robots.validation import check_robot
 from bo_tuner.system import PLUGIN_PATTERN, load_plugin
 
@@ -60,6 +61,7 @@ def with_robot_defaults(config: StudyConfig) -> StudyConfig:
         return config
     robot, section, trial = load_robot(config), config.robot, config.trial
     _check_plant(config, section, robot)
+    check_unknowns(config, robot)
     fall = trial.fall.replace(
         min_height=robot.fall.min_height if trial.fall.min_height is None else trial.fall.min_height,
         max_tilt=trial.fall.max_tilt or robot.fall.max_tilt,
@@ -73,11 +75,13 @@ def with_robot_defaults(config: StudyConfig) -> StudyConfig:
 
 def _check_plant(config: StudyConfig, section: RobotSection, robot: Robot) -> None:
     label, model = config.source.label, section.model
-    simulator = config.simulation.fidelity if config.simulation else None
-    for key, fidelity in (("robot", section.fidelity), ("simulation", simulator)):
+    named = config.simulation.model_dump(include={"fidelity", "fitted_fidelity"}) if config.simulation else {}
+    for key, fidelity in (
+        {"robot.fidelity": section.fidelity} | {f"simulation.{k}": v for k, v in named.items()}
+    ).items():
         if fidelity and fidelity not in robot.fidelities:
             hint = suggest(fidelity, robot.fidelities)
-            raise InputError(f"{label}: {key}.fidelity: {model} has no fidelity '{fidelity}'. {hint}")
+            raise InputError(f"{label}: {key}: {model} has no fidelity '{fidelity}'. {hint}")
     if section.backend == "gazebo" and robot.touch_links:
         raise InputError(f"{label}: robot.backend: {model} senses contact forces, which Gazebo does not give to Python")
     if section.disturb.com_shift and not robot.torso:

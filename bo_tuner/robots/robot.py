@@ -95,17 +95,18 @@ class Robot:
         )
         return direct_rig(urdf, self.joints, self.motors, (position, velocity), self.touch_links)
 
-    def draw_rig(self, fidelity: str, disturb: DisturbSection, seed: int) -> Rig:
-        """The plant of one fidelity with `disturb` on top. The seed draws its errors and its ground."""
+    def draw_rig(self, fidelity: str, disturb: DisturbSection, seed: int, physics: Mapping[str, float] = {}) -> Rig:
+        """The plant of one fidelity, with `disturb` and the unknowns' values on top. The seed draws the rest."""
         errors, ground = (np.random.default_rng([seed, stream]) for stream in range(2))
         urdf = Urdf(Path(self.urdf))
         for link in urdf.links_with_mass:
-            urdf.scale_link(link, mass=disturb.mass_scale, inertia=disturb.mass_scale)
+            scale = disturb.mass_scale * physics.get("mass_scale", 1.0) * physics.get(f"mass_scale.{link}", 1.0)
+            urdf.scale_link(link, mass=scale, inertia=scale)
         if self.torso:
-            urdf.shift_centre(self.torso, disturb.com_shift)
-        urdf.scale_friction(disturb.friction_scale)
+            urdf.shift_centre(self.torso, disturb.com_shift + physics.get("com_shift", 0.0))
+        urdf.scale_friction(disturb.friction_scale * physics.get("friction_scale", 1.0))
         rig = self.rig(urdf, fidelity, errors)
-        rig.delay += round(disturb.delay / TICK)
+        rig.delay += round((disturb.delay + physics.get("delay", 0.0)) / TICK)
         rig.tiles = rough_ground(disturb.terrain, rig.track_radius, ground)
         return rig
 

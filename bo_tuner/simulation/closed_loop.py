@@ -11,8 +11,10 @@ from bo_tuner.core import Trace
 from bo_tuner.robots import registry
 from bo_tuner.robots.mujoco_plant import MujocoPlant
 from bo_tuner.robots.registry import load_policy, load_robot, make_plant, policy_parameters, with_robot_defaults
+from bo_tuner.robots.unknowns import sensor_lags
 from bo_tuner.robots.urdf import Urdf
 from bo_tuner.simulation.closed_loop_runner import Runner
+from bo_tuner.simulation.randomised import DRAWS
 from bo_tuner.simulation.simulator import Simulator
 from bo_tuner.system import file_hash, library_version, module_hash
 
@@ -30,6 +32,8 @@ class ClosedLoop(Simulator):
         self._config, self._fidelity = with_robot_defaults(config), fidelity
         self.robot = load_robot(config)
         self.policy = load_policy(self._config, self.robot)
+        self._unknowns = config.unknowns.names if fidelity else []
+        self._runner = functools.lru_cache(DRAWS)(self._new_runner)
 
     def describe(self) -> dict[str, Any]:
         section, urdf = registry.robot_section(self._config), Urdf(Path(self.robot.urdf))
@@ -48,13 +52,15 @@ class ClosedLoop(Simulator):
     def run(
         self, parameters: Mapping[str, Any], seed: int, cut_off: float = math.inf, with_joints: bool = False
     ) -> Trace:
-        return self._runner.run(policy_parameters(self._config, parameters), seed, cut_off, with_joints)
+        runner = self._runner(*(parameters[name] for name in self._unknowns))
+        gains = {name: value for name, value in parameters.items() if name not in self._unknowns}
+        return runner.run(policy_parameters(self._config, gains), seed, cut_off, with_joints)
 
-    @functools.cached_property
-    def _runner(self) -> Runner:
+    def _new_runner(self, *values: float) -> Runner:
+        physics = dict(zip(self._unknowns, values, strict=True))
         if self._fidelity is None:
             plant = make_plant(self._config)
         else:
             known = DisturbSection.model_validate(self._config.known)
-            plant = MujocoPlant(self.robot, self.robot.draw_rig(self._fidelity, known, SIMULATOR_SEED))
-        return Runner(self.robot, self.policy, plant, self._config.trial)
+            plant = MujocoPlant(self.robot, self.robot.draw_rig(self._fidelity, known, SIMULATOR_SEED, physics))
+        return Runner(self.robot, self.policy, plant, self._config.trial, sensor_lags(self.robot, physics))

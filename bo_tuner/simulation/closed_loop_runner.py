@@ -16,7 +16,7 @@ from bo_tuner.robots.mujoco_plant import MujocoPlant, native_step
 from bo_tuner.robots.plant import Plant
 from bo_tuner.robots.robot import READINGS, Robot
 from bo_tuner.simulation.closed_loop_ticks import Log, Parts, run_ticks
-from bo_tuner.system.jit import bind_loop
+from bo_tuner.system.jit import TICK, bind_loop
 
 
 class LeadIn(NamedTuple):
@@ -30,7 +30,9 @@ class LeadIn(NamedTuple):
 class Runner:
     """Keeps the compiled loop and its buffers from one rollout to the next."""
 
-    def __init__(self, robot: Robot, policy: Policy, plant: Plant, rules: ScoringSection) -> None:
+    def __init__(self, robot: Robot, policy: Policy, plant: Plant, rules: ScoringSection, lags: Array) -> None:
+        """`lags` are the time constants of filters on the joints' sensed velocities, s, if there are any."""
+        self._lagged = np.zeros(len(lags))
         self._robot, self._policy, self._plant, self._rules = robot, policy, plant, rules
         self._state = state = PolicyState(policy, robot)
         self._engine = plant if isinstance(plant, MujocoPlant) else None
@@ -42,7 +44,7 @@ class Runner:
             plant.sensed,
             state.gains,
             state.memory,
-            Parts(model, data, *arrays, plant.torques, plant.readings),
+            Parts(model, data, *arrays, plant.torques, plant.readings, TICK / (TICK + lags), self._lagged),
         )
         calls = [
             (plant.rig.read, plant.drive, plant.position, plant.velocity, plant.touch, plant.sensed),
@@ -76,7 +78,7 @@ class Runner:
             return 0, False
         gains = [float(self._state.gains[name]) for name in self._policy.lead_in_gains]
         key = (*gains, plant.seed if len(plant.rig.noise) else None, log.values.shape, monitor.deadline)
-        arrays = [plant.drive_bytes, plant.readings, plant.delay_line, self._state.memory_bytes]
+        arrays = [plant.drive_bytes, plant.readings, plant.delay_line, self._lagged, self._state.memory_bytes]
         arrays += [monitor.signals, monitor.touchdowns, monitor.step_count, log.values[:, :ticks]]
         if self._lead_in and self._lead_in.key == key:
             mujoco.mj_copyData(engine.data, engine.model, self._lead_in.data)

@@ -28,6 +28,8 @@ class Parts(NamedTuple):
     delay_line: Array
     torques: Array
     readings: Array  # the memory of `sensed`, as numbers
+    uptake: Array  # by joint: the share of its change that a lagging velocity follows in a tick. Or empty
+    lagged: Array
 
 
 class Log(NamedTuple):
@@ -42,6 +44,14 @@ class Log(NamedTuple):
 def _monitor_log(monitor: MonitorState, log: Log, first: int, last: int) -> None:
     for row in range(len(monitor.signals)):
         take_in_samples(monitor, row, log.time[first:last], log.values[row, first:last])
+
+
+@per_tick
+def _lag_velocities(readings: Array, uptake: Array, lagged: Array, tick: int) -> None:
+    for joint in range(len(uptake)):
+        reading = readings[len(uptake) + joint]
+        lagged[joint] = lagged[joint] + uptake[joint] * (reading - lagged[joint]) if tick else reading
+        readings[len(uptake) + joint] = lagged[joint]
 
 
 @compiled
@@ -63,12 +73,13 @@ def run_ticks(
     last: int,
 ) -> tuple[int, bool]:
     """Ticks `first` up to `last`. Returns how many are logged, and whether the trial has ended."""
-    model, data, position, velocity, touch, forces, noise, delay_line, torques, readings = parts
+    model, data, position, velocity, touch, forces, noise, delay_line, torques, readings, uptake, lagged = parts
     _, values, columns = log
     for tick in range(first, last):
         read(drive, position, velocity, touch, sensed)
         if len(noise):
             add_noise(readings, noise, seed, tick)
+        _lag_velocities(readings, uptake, lagged, tick)
         estimate(sensed)
         for row in range(len(columns)):
             values[row, tick] = readings[columns[row]]

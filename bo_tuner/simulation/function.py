@@ -3,17 +3,21 @@
 import functools
 import math
 import threading
+import time
 import traceback
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import Fall, InputError, Outcome, Parameters, Termination, Trace
 from bo_tuner.simulation.simulator import Simulator
+from bo_tuner.simulation.time_limit import OvertimeError, time_limit
 from bo_tuner.system import load_plugin
 
 MOST_FEATURES = 1000
+LEAST_PATIENCE, PATIENCE = 1.0, 30.0  # for a call at odd physics: s, and times the slowest call so far
 
 
 _one_at_a_time = threading.Lock()  # a Dask worker may have threads, which the user's code does not expect
@@ -26,6 +30,9 @@ class FunctionSimulator(Simulator):
         self._reference, self._folder = (config.simulation and config.simulation.function) or "", config.source.folder
         self._known = config.known
         self._key = f"{config.source.label}: simulation.function"
+        self._timeout = config.simulation.timeout if config.simulation and config.unknowns else None
+        self._middle = config.unknowns.decode([0.5] * len(config.unknowns))
+        self._slowest: float | None = None
 
     @functools.cached_property
     def _function(self) -> Any:
@@ -44,9 +51,9 @@ class FunctionSimulator(Simulator):
         function, parameters = self._function, parameters | self._known
         try:
             with _one_at_a_time:
-                returned = function(dict(parameters), seed)
-        except (Exception, SystemExit) as error:
-            place = traceback.extract_tb(error.__traceback__)[1:]
+                returned = self._call(function, parameters, seed)
+        except (Exception, SystemExit, OvertimeError) as error:
+            place = traceback.extract_tb(error.__traceback__)[2 : -1 if isinstance(error, OvertimeError) else None]
             where = f" at {place[-1].filename}:{place[-1].lineno}" if place else ""
             cause = f"raised {type(error).__name__}: {error}{where}"
             raise self._error(cause, parameters, seed) from error
@@ -54,6 +61,19 @@ class FunctionSimulator(Simulator):
             return returned.checked() if isinstance(returned, Trace) else _outcome(returned)
         except InputError as error:
             raise self._error(f"returned {error}", parameters, seed) from None
+
+    def _call(self, function: Any, parameters: Parameters, seed: int) -> Any:
+        """Only the middle of the unknowns' ranges gets the whole timeout. It runs first, to time a call."""
+        limit, is_middle = self._timeout, self._middle.items() <= parameters.items()
+        if limit and not is_middle:
+            while not self._slowest:
+                self._call(function, parameters | self._middle, seed)
+            limit = min(max(LEAST_PATIENCE, PATIENCE * self._slowest), limit)
+        with time_limit(limit) if limit else nullcontext():
+            began, returned = time.monotonic(), function(dict(parameters), seed)
+        # The first call may compile.
+        self._slowest = 0.0 if self._slowest is None else max(self._slowest, time.monotonic() - began)
+        return returned
 
     def _error(self, cause: str, parameters: Parameters, seed: int) -> InputError:
         call = f"It was called as rollout({parameters!r:.2000}, {seed})"

@@ -34,15 +34,24 @@ class Simulator(ABC):
         return {}
 
 
-def prior_simulator(config: StudyConfig) -> Simulator:
-    """What the study learns from before its first trial: `simulation.fidelity` or `simulation.function`."""
+def plain_simulator(config: StudyConfig) -> Simulator:
+    """`simulation.fidelity` or `simulation.function`. It takes the values of any unknowns among the parameters."""
     from bo_tuner.simulation.function import FunctionSimulator
 
-    if not (config.simulation and config.simulation.fidelity):
+    if not config.simulated_fidelity:
         return FunctionSimulator(config)
     from bo_tuner.simulation.closed_loop import ClosedLoop
 
-    return ClosedLoop(config, fidelity=config.simulation.fidelity)
+    return ClosedLoop(config, fidelity=config.simulated_fidelity)
+
+
+def prior_simulator(config: StudyConfig, plant_seed: int | None = None) -> Simulator:
+    """What the study learns from before its first trial."""
+    if not config.unknowns:
+        return plain_simulator(config)
+    from bo_tuner.simulation.randomised import Randomised
+
+    return Randomised(plain_simulator(config), config.unknowns, plant_seed)
 
 
 def trial_simulator(config: StudyConfig) -> Simulator:
@@ -53,7 +62,7 @@ def trial_simulator(config: StudyConfig) -> Simulator:
         return ClosedLoop(config)
     if not (config.simulation and config.simulation.function):
         raise InputError(f"{config.source.label}: a rehearsal needs `robot` or `simulation.function` to run trials on")
-    return prior_simulator(config)
+    return prior_simulator(config, config.optimizer.seed)
 
 
 def trial_runner(config: StudyConfig) -> TrialRunner:

@@ -35,10 +35,15 @@ class Workers(AbstractContextManager["Workers"]):
         self._executor: Executor | None = None
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """It ends what is running. A later task starts the workers again."""
         if self._client:
             self._client.close()
         else:
             self._end_processes()
+        self._client, self._executor, self._processes = None, None, 0
 
     @property
     def count(self) -> int:

@@ -98,7 +98,7 @@ def _cost_hash(config: StudyConfig) -> str | None:
 
 def _plant_seed(config: StudyConfig) -> int | None:
     if config.backend.is_real:
-        return None
+        return config.optimizer.seed if config.source.rehearsal and config.unknowns else None
     from bo_tuner.robots.registry import load_robot, robot_section
 
     section = robot_section(config)

@@ -31,12 +31,14 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def progress_bar(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress_bar(
+    description: str, total: int, done: int = 0, transient: bool = False
+) -> Iterator[Callable[[int], None]]:
     """Yields `advance(count)`. Off a terminal, it logs a line now and then instead."""
     last_line = time.monotonic()
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     drawn = console.is_terminal and log.isEnabledFor(logging.INFO)
-    with Progress(*columns, console=console, disable=not drawn) as bar:
+    with Progress(*columns, console=console, disable=not drawn, transient=transient) as bar:
         task = bar.add_task(description, total=total, completed=done)
 
         def advance(count: int) -> None:

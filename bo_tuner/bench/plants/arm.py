@@ -6,6 +6,8 @@ from bo_tuner.bench.plants.physics import STEP, Physics, Run, actuate, clip, low
 from bo_tuner.core import Array
 from bo_tuner.system.jit import compiled
 
+SENSED = ("shoulder_spring", "elbow_spring", "shoulder_rate", "elbow_rate")
+EFFORT_WEIGHT = 0.1
 SECONDS = 6.0
 _PER_JOINT = {
     "stiffness": (20.0, 1500.0),
@@ -22,7 +24,7 @@ MOST_TORQUE, MOST_SPRING_TORQUE, MOST_ERROR = 80.0, 55.0, 0.3
 
 
 @compiled
-def run(gains: Array, physics: Physics, noise: Array) -> Run:
+def run(gains: Array, physics: Physics, noise: Array, log: Array) -> Run:
     link, link_rate, motor, motor_rate, torque, seen_rate, integral = np.zeros((7, 2))
     commands, spring = np.zeros((2, len(noise))), np.zeros(2)
     squared_error = squared_effort = peak = 0.0
@@ -50,9 +52,10 @@ def run(gains: Array, physics: Physics, noise: Array) -> Run:
             peak = max(peak, abs(error) / MOST_ERROR, abs(spring[joint]) / MOST_SPRING_TORQUE)
         spring[1] -= 5.0 * physics.disturbance * (3.0 < time < 3.2)
         _move_links(link, link_rate, spring, LINK_MASS + PAYLOAD * physics.inertia)
+        log[tick] = (spring[0], spring[1], seen_rate[0], seen_rate[1], squared_error, squared_effort, peak)
         if peak >= 1.0:
             break
-    return summary(tick + 1, squared_error, squared_effort, peak, 0.1)
+    return summary(tick + 1, squared_error, squared_effort, peak, EFFORT_WEIGHT)
 
 
 @compiled

@@ -6,6 +6,8 @@ from bo_tuner.bench.plants.physics import STEP, Physics, Run, actuate, clip, sum
 from bo_tuner.core import Array
 from bo_tuner.system.jit import compiled
 
+SENSED = ("offset", "heading", "yaw_rate", "speed")
+EFFORT_WEIGHT = 0.5
 SECONDS = 12.0
 PARAMETERS = {
     "offset_gain": (0.03, 3.0),
@@ -22,7 +24,7 @@ MOST_STEER, HALF_ROAD, MOST_SLIP, FASTEST = 0.5, 1.2, 0.3, 30.0
 
 
 @compiled
-def run(gains: Array, physics: Physics, noise: Array) -> Run:
+def run(gains: Array, physics: Physics, noise: Array, log: Array) -> Run:
     offset_gain, heading_gain, yaw_damping, feedforward, preview_time, top_speed, cornering = gains
     speed, grip = 12.0, GRIP * MASS * GRAVITY / 2
     distance = offset = heading = sideways = yaw_rate = steer = squared_error = squared_effort = peak = 0.0
@@ -49,9 +51,10 @@ def run(gains: Array, physics: Physics, noise: Array) -> Run:
         squared_error += 0.25 * offset**2 + (1 - speed / FASTEST) ** 2
         squared_effort += (commands[tick] / MOST_STEER) ** 2
         peak = max(peak, abs(offset) / HALF_ROAD, abs(sideways) / speed / MOST_SLIP)
+        log[tick] = (seen_offset, seen_heading, yaw_rate, speed, squared_error, squared_effort, peak)
         if peak >= 1.0:
             break
-    return summary(tick + 1, squared_error, squared_effort, peak, 0.5)
+    return summary(tick + 1, squared_error, squared_effort, peak, EFFORT_WEIGHT)
 
 
 @compiled

@@ -6,6 +6,8 @@ from bo_tuner.bench.plants.physics import STEP, Physics, Run, actuate, clip, low
 from bo_tuner.core import Array
 from bo_tuner.system.jit import compiled
 
+SENSED = ("position", "angle", "speed", "rate")
+EFFORT_WEIGHT = 1.0
 SECONDS = 8.0
 PARAMETERS = {
     "position_gain": (2.0, 200.0),
@@ -19,7 +21,7 @@ MOST_FORCE, MOST_ANGLE, RAIL = 25.0, 0.5, 1.0
 
 
 @compiled
-def run(gains: Array, physics: Physics, noise: Array) -> Run:
+def run(gains: Array, physics: Physics, noise: Array, log: Array) -> Run:
     position_gain, speed_gain, angle_gain, rate_gain, filter_time = gains
     cart_mass = CART_MASS * physics.inertia
     x = speed = angle = rate = force = seen_speed = seen_rate = squared_error = squared_effort = peak = 0.0
@@ -46,6 +48,7 @@ def run(gains: Array, physics: Physics, noise: Array) -> Run:
         squared_error += error**2
         squared_effort += (commands[tick] / MOST_FORCE) ** 2
         peak = max(peak, abs(angle) / MOST_ANGLE, abs(x) / RAIL)
+        log[tick] = (x, angle, seen_speed, seen_rate, squared_error, squared_effort, peak)
         if peak >= 1.0:
             break
-    return summary(tick + 1, squared_error, squared_effort, peak, 1.0)
+    return summary(tick + 1, squared_error, squared_effort, peak, EFFORT_WEIGHT)

@@ -9,6 +9,7 @@ from bo_tuner.system.jit import compiled
 
 STEP = 0.004  # s
 NOISE_CHANNELS = 4
+LOGGED = 7  # each tick: the four `SENSED`, the sums of the squared error and effort, and the peak so far
 
 
 class Physics(NamedTuple):

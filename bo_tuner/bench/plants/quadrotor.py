@@ -6,6 +6,8 @@ from bo_tuner.bench.plants.physics import STEP, Physics, Run, actuate, clip, low
 from bo_tuner.core import Array
 from bo_tuner.system.jit import compiled
 
+SENSED = ("x", "z", "tilt", "rate")
+EFFORT_WEIGHT = 1.0
 SECONDS = 8.0
 PARAMETERS = {
     "x_gain": (1.5, 60.0),
@@ -23,7 +25,7 @@ MOST_WANTED_TILT, MOST_TILT, HALF_ROOM, HALF_HEIGHT = 0.6, 1.1, 1.8, 0.8
 
 
 @compiled
-def run(gains: Array, physics: Physics, noise: Array) -> Run:
+def run(gains: Array, physics: Physics, noise: Array, log: Array) -> Run:
     x_gain, x_damping, z_gain, z_damping, z_integral, tilt_gain, tilt_damping, filter_time = gains
     mass, hover = MASS + PAYLOAD * physics.inertia, MASS * GRAVITY / 2
     x = z = tilt = x_speed = z_speed = rate = seen_rate = integral = squared_error = squared_effort = peak = 0.0
@@ -53,6 +55,7 @@ def run(gains: Array, physics: Physics, noise: Array) -> Run:
         squared_error += x_error**2 + 4 * z_error**2
         squared_effort += (commands[0, tick] ** 2 + commands[1, tick] ** 2) / (2 * hover**2)
         peak = max(peak, abs(tilt) / MOST_TILT, abs(x) / HALF_ROOM, abs(z) / HALF_HEIGHT)
+        log[tick] = (x, z, tilt, seen_rate, squared_error, squared_effort, peak)
         if peak >= 1.0:
             break
-    return summary(tick + 1, squared_error, squared_effort, peak, 1.0)
+    return summary(tick + 1, squared_error, squared_effort, peak, EFFORT_WEIGHT)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import qmc
 
 from bo_tuner.bench.plants import arm, car, cartpole, quadrotor
-from bo_tuner.bench.plants.physics import NOISE_CHANNELS, STEP, Physics, Run
+from bo_tuner.bench.plants.physics import LOGGED, NOISE_CHANNELS, STEP, Physics, Run
 from bo_tuner.bench.task import Task
-from bo_tuner.core import Array, Dimension, Outcome, Parameters, SearchSpace, SimulationTable
+from bo_tuner.core import Array, Dimension, Outcome, Parameters, SearchSpace, SimulationTable, Trace
 from bo_tuner.simulation.simulator import TrialRunner
 from bo_tuner.system import cache_folder, module_hash
 
@@ -27,9 +27,27 @@ FEATURES = ("seconds", "error", "effort", "peak")
 
 
 def run_plant(plant: ModuleType, gains: Array, physics: Physics, seed: int) -> Run:
-    shape = (round(plant.SECONDS / STEP), NOISE_CHANNELS)
-    run: Run = plant.run(gains, physics, np.random.default_rng(seed).uniform(-np.sqrt(3), np.sqrt(3), shape))
-    return run
+    return _logged_run(plant, gains, physics, seed)[0]
+
+
+def trace_plant(plant: ModuleType, gains: Array, physics: Physics, seed: int) -> Trace:
+    """What it senses, and the signals `error`, `effort` and `peak`, of which its cost and its fall are made."""
+    run, log = _logged_run(plant, gains, physics, seed)
+    *sensed, errors, efforts, peak = log[: round(run.seconds / STEP)].T.copy()
+    error, effort = np.sqrt(np.diff([errors, efforts], prepend=0.0))
+    named = dict(zip(plant.SENSED, sensed, strict=True))
+    return Trace.from_arrays(STEP * np.arange(1, len(peak) + 1), **named, error=error, effort=effort, peak=peak)
+
+
+def _logged_run(plant: ModuleType, gains: Array, physics: Physics, seed: int) -> tuple[Run, Array]:
+    ticks = round(plant.SECONDS / STEP)
+    noise = np.random.default_rng(seed).uniform(-np.sqrt(3), np.sqrt(3), (ticks, NOISE_CHANNELS))
+    log = np.empty((ticks, LOGGED))
+    return plant.run(gains, physics, noise, log), log
+
+
+def physics_of_run(seed: int, nominal: Physics) -> Physics:
+    return Physics(*(1 + np.random.default_rng(seed).uniform(-PLANT_ERROR, PLANT_ERROR, len(nominal))) * nominal)
 
 
 class PlantTask(Task):
@@ -47,8 +65,7 @@ class PlantTask(Task):
         return self.plant_with(seed, Physics())
 
     def plant_with(self, seed: int, nominal: Physics) -> TrialRunner:
-        errors = np.random.default_rng(seed).uniform(-PLANT_ERROR, PLANT_ERROR, len(Physics._fields))
-        physics, names = Physics(*(1 + errors) * nominal), self.space.names
+        physics, names = physics_of_run(seed, nominal), self.space.names
 
         def trial(parameters: Parameters, noise_seed: int) -> Outcome:
             run = run_plant(PLANTS[self._plant], np.array([parameters[name] for name in names]), physics, noise_seed)

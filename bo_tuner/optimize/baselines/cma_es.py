@@ -1,17 +1,13 @@
 """CMA-ES, from the `cma` package, one trial at a time."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 
 from bo_tuner.core import Array
 from bo_tuner.optimize import BaseStrategy, History, Problem, Proposal, ProposalContext
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # it warns of a missing matplotlib
-    import cma
+from bo_tuner.optimize.evolution import new_search
 
 FIRST_STEP = 0.2  # of the range, as COCO's experiments with `cma` have it
 
@@ -47,17 +43,7 @@ class Evolution:
         return Proposal(context.choose(context.allowed(mirrored)))
 
     def _restart(self) -> None:
-        rng = np.random.default_rng(self._seed)
-        options = {
-            "seed": np.nan,  # any other value would seed NumPy's global generator
-            "randn": lambda *shape: rng.standard_normal(shape),
-            "verbose": -9,
-            "maxstd": 0.5,
-            "minstd": 1e-9,
-            "CMA_mirrors": 0,
-            "signals_filename": "",
-        }
-        self._search: Any = cma.CMAEvolutionStrategy(self._mean, self._step, options)
+        self._search = new_search(self._mean, self._step, np.random.default_rng(self._seed))
         self._told = None
         self._ask()
 

@@ -1,0 +1,1 @@
+"""Tasks whose trials give traces, to which `auto` fits a simulator."""

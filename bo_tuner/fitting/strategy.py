@@ -1,0 +1,176 @@
+"""`auto` with a fitted simulator. While that is trusted and sees a gain, it leads. Otherwise it only vets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bo_tuner.core import Array, BoTunerError, Prediction
+from bo_tuner.core.objective import MAX_RISK
+from bo_tuner.fitting.fitter import CALIBRATING_SHARE, Fitter, NoTracesError
+from bo_tuner.fitting.forecast import Forecaster
+from bo_tuner.fitting.memory import Fit
+from bo_tuner.fitting.rollouts import Rollouts
+from bo_tuner.fitting.search import Choice, EnsembleSearch, judge
+from bo_tuner.fitting.trust import KEPT_PROMISE, Lead, Trust, trust_in
+from bo_tuner.fitting.verdict import verdict
+from bo_tuner.optimize import Problem, Proposal, ProposalContext
+from bo_tuner.optimize.auto.conditions import present_condition
+from bo_tuner.optimize.auto.strategy import Auto
+from bo_tuner.optimize.proposal_context import SAME_POINT
+from bo_tuner.system import log, progress_bar
+
+Watcher = Callable[[str], None]
+
+REACH = 0.45  # stretched, at full trust: a gain with wide bounds moves about fourfold
+WORTHWHILE = 0.01  # a gain, as a share of the cost
+TOLERATED_LOSS = 0.05  # that a proposal of `auto`'s own may be expected to bring
+RETREATS = (1.0, 0.5, 0.25, 0.1)  # shares of its step
+EAGER_TRIALS, REFIT_GROWTH = 3, 1.5
+ERROR_OF_COST, ERROR_OF_GAIN = 0.04, 0.25  # deviations, as shares of each, beside the members' own
+
+fit_log = log.getChild("fit")
+
+
+class FittedAuto(Auto):
+    """`watch` is told how far a proposal has come. What it raises ends the proposal."""
+
+    def __init__(self, problem: Problem, fitter: Fitter, watch: Watcher = lambda activity: None) -> None:
+        super().__init__(problem)
+        self._fitter, self._watch = fitter, watch
+        self._done, self._budget = 0, 1
+
+    def decide(self, context: ProposalContext) -> Proposal:
+        usual = super().decide(context)
+        try:
+            with progress_bar("Fitting and searching the simulator, %", 100, transient=True) as advance:
+                self._done = 0
+                twin, workers = self._fitter.twin(context.history), self._fitter.workers
+                return self._with_simulator(context, usual, Rollouts(twin, workers, self._progress(advance)))
+        except BoTunerError as error:
+            self.close()
+            if isinstance(error, NoTracesError) and all(each.is_carried for each in context.history):
+                return usual
+            return replace(usual, advice=f"Going on without fitting the simulator: {error}")
+
+    def close(self) -> None:
+        if self._fitter.workers:
+            self._fitter.workers.close()
+
+    def _progress(self, advance: Callable[[int], None]) -> Callable[[int], None]:
+        def percent() -> int:
+            return min(100 * self._done // self._budget, 99)
+
+        def count(rollouts: int) -> None:
+            before, self._done = percent(), self._done + rollouts
+            advance(percent() - before)
+            self._watch(f"Fitting and searching the simulator: {percent()}%.")
+
+        return count
+
+    def _with_simulator(self, context: ProposalContext, usual: Proposal, rollouts: Rollouts) -> Proposal:
+        fitter, leader = self._fitter, _leader(context)
+        budget = self._budget = fitter.budget(rollouts, usual.point if leader is None else leader)
+        if not context.history:
+            forecaster = Forecaster(context, rollouts, fitter.prior_members(rollouts.twin))
+            found = None if len(context.pending) else self._search(context, forecaster, None, 1.0, budget)
+            return self._proposal(context, forecaster, found, None) if found and len(found.costs) else usual
+
+        fit = fitter.latest(context.history)
+        if fit is None or self._is_due(context, fit):
+            fit = fitter.fit(context.history, rollouts, budget)
+        trust, is_fresh = trust_in(fit.misfit, fitter.memory.leads, context.trials), fit.count == len(context.history)
+        if is_fresh:
+            fit_log.info("%s", verdict(fit, trust))
+        if rollouts.failure:
+            usual = replace(usual, advice=f"Some rollouts of the fit failed, and count as falls: {rollouts.failure}")
+        is_repeat = (np.abs(context.trials.points - usual.point).max(axis=1) < SAME_POINT).any()
+        if not trust.match or (is_repeat and not is_fresh):
+            return usual
+
+        forecaster = Forecaster(context, rollouts, fitter.members(rollouts.twin, fit))
+        present = None if leader is None else judge(forecaster, leader[None])[0]
+        if is_fresh and trust.has_say and not len(context.pending) and not self._must_confirm(context, is_repeat):
+            found = self._search(context, forecaster, leader, trust.level, round((1 - CALIBRATING_SHARE) * budget))
+            if found and _is_worth_trying(found, present, len(forecaster.members)):
+                self._note_lead(found, present)
+                return replace(self._proposal(context, forecaster, found, present), advice=usual.advice)
+        return usual if is_repeat or present is None else self._vetted(context, forecaster, usual, present, trust)
+
+    def _is_due(self, context: ProposalContext, fit: Fit) -> bool:
+        """After the first trials and after each that it led or that failed. Else ever more seldom."""
+        count, last = len(context.history), context.trials[-1:]
+        was_led = any(np.abs(last.points - lead.point).max() < SAME_POINT for lead in self._fitter.memory.leads)
+        is_news = bool(last.failed[0]) and trust_in(fit.misfit, self._fitter.memory.leads, context.trials).has_say
+        return count <= EAGER_TRIALS or was_led or is_news or count >= REFIT_GROWTH * fit.count
+
+    def _must_confirm(self, context: ProposalContext, is_repeat: bool) -> bool:
+        """A new point could no longer run under every condition."""
+        return is_repeat and context.remaining < 2 * context.objective.condition_count - 1
+
+    def _search(
+        self, context: ProposalContext, forecaster: Forecaster, leader: Array | None, trust: float, budget: int
+    ) -> Choice | None:
+        reach = REACH * trust * min(np.sqrt(context.max_risk / MAX_RISK), 1.0)
+        search = EnsembleSearch(context, forecaster, leader, reach)
+        return search.best(self._promising_rows(context), budget // context.objective.condition_count)
+
+    def _note_lead(self, found: Choice, present: Choice | None) -> None:
+        memory = self._fitter.memory
+        to_beat = None if present is None else present.cost - KEPT_PROMISE * (present.cost - found.cost)
+        lead = Lead(found.point.tolist(), to_beat if to_beat is None or np.isfinite(to_beat) else None)
+        memory.leads = [*(each for each in memory.leads if each.point != lead.point), lead]
+        memory.save()
+
+    def _vetted(
+        self, context: ProposalContext, forecaster: Forecaster, usual: Proposal, present: Choice, trust: Trust
+    ) -> Proposal:
+        """As much of the usual step as the ensemble finds harmless, if it can account for the leader."""
+        if 2 * present.failures > len(forecaster.members) or trust.match < 0.5:
+            return usual
+        start, end = context.stretch(present.point), context.stretch(usual.point)
+        for share in RETREATS:
+            point = context.allowed(context.stretch.inverse(start + share * (end - start)))
+            if share < 1 and (np.abs(point - present.point).max() < SAME_POINT or context.shunned(point[None])[0]):
+                return usual
+            (choice,) = judge(forecaster, usual.point[None] if share == 1 else point[None])
+            is_dear = trust.has_say and choice.cost > present.cost + TOLERATED_LOSS * abs(present.cost)
+            if choice.failures <= present.failures and not is_dear:
+                break
+        prediction = self._proposal(context, forecaster, choice, present).prediction
+        return usual if share == 1 else replace(usual, point=choice.point, prediction=prediction)
+
+    def _proposal(
+        self, context: ProposalContext, forecaster: Forecaster, found: Choice, present: Choice | None
+    ) -> Proposal:
+        chance = (found.failures + 0.5) / (len(forecaster.members) + 1)
+        prediction = Prediction(fall_chance=chance)
+        if len(found.costs) and not context.objective.conditions:
+            gain = abs(present.cost - found.cost) if present and len(present.costs) else abs(found.cost)
+            width = 1.645 * np.linalg.norm([found.costs.std(), ERROR_OF_COST * found.cost, ERROR_OF_GAIN * gain])
+            prediction = Prediction(found.cost, float(found.cost - width), float(found.cost + width), chance)
+        condition = context.objective.condition_name(present_condition(context.trials))
+        return Proposal(found.point, prediction, condition=condition)
+
+
+def _leader(context: ProposalContext) -> Array | None:
+    """The best point that has not fallen, within today's limits."""
+    trials = context.trials[~context.trials.carried]
+    if trials.fell.all():
+        return None
+    points = trials.by_point(context.objective, lambda points: np.full((len(points), 1), np.nan))
+    broke = np.asarray((points.excess > 0).any(axis=1))
+    order = replace(points, unfit=broke).order
+    return None if points.fell[order[0]] else context.allowed(points.points[order[0]])
+
+
+def _is_worth_trying(found: Choice, present: Choice | None, members: int) -> bool:
+    if present is None:
+        return 2 * found.failures <= members
+    gain = present.cost - found.cost
+    is_safe = found.failures <= min(present.failures, members // 4)
+    return (
+        is_safe
+        and (2 * present.failures > members or gain > WORTHWHILE * abs(present.cost))
+        and np.isfinite(found.cost)
+    )

@@ -1,0 +1,54 @@
+"""How much say the simulator has: by how well it matches the traces, and by how its proposals came out."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bo_tuner.optimize import History
+from bo_tuner.optimize.proposal_context import SAME_POINT
+
+EXACT = 1e-3  # a misfit of a signal that is given and not simulated, such as a reference
+GOOD_MISFIT, HOPELESS_MISFIT = 0.3, 0.7
+AFTER_A_FAILURE, AFTER_A_LOSS, AFTER_A_GAIN = 0.3, 0.55, 1.5
+KEPT_PROMISE = 0.25  # the share of a promised gain that must come true
+LEAST_TRUST = 0.2
+
+
+class Lead(NamedTuple):
+    """A point that the fitted simulator proposed, and the cost that it had to beat for its promise to hold."""
+
+    point: list[float]
+    to_beat: float | None
+
+
+class Trust(NamedTuple):
+    """Each from 0 to 1."""
+
+    match: float
+    record: float
+
+    @property
+    def level(self) -> float:
+        return self.match * self.record
+
+    @property
+    def has_say(self) -> bool:
+        return self.level >= LEAST_TRUST
+
+
+def overall_misfit(misfits: Mapping[str, float]) -> float:
+    """The mean over the signals, none of which counts as more than 1."""
+    return float(np.mean([min(each, 1.0) for each in misfits.values() if each > EXACT] or [0.0]))
+
+
+def trust_in(misfit: float, leads: Sequence[Lead], trials: History) -> Trust:
+    record = 1.0
+    for lead in leads:
+        ran = trials[(np.abs(trials.points - lead.point).max(axis=1) < SAME_POINT) & ~trials.carried]
+        if ran.failed.any():
+            record *= AFTER_A_FAILURE if lead.to_beat is not None else AFTER_A_LOSS
+        elif len(ran):
+            kept = lead.to_beat is None or ran.costs.mean() < lead.to_beat
+            record = min(record * (AFTER_A_GAIN if kept else AFTER_A_LOSS), 1.0)
+    return Trust(float(np.clip((HOPELESS_MISFIT - misfit) / (HOPELESS_MISFIT - GOOD_MISFIT), 0.0, 1.0)), record)
