@@ -28,7 +28,7 @@ simulation:
   features: [seconds, x_end, tilt_mean, speed_mean]
   # `auto` fits this plant to the trials. It lacks the unequal springs, the links' own errors and the sensors' noise.
   fitted_fidelity: full
-  rollouts: 550
+  rollouts: 350
   unknowns:
     mass_scale: {min: 0.9, max: 1.1}
     com_shift: {min: -0.03, max: 0.03}        # m

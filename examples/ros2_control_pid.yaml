@@ -6,7 +6,7 @@ parameters:
   gains.joint1.d: {min: 0.1, max: 10, log: true}
   gains.joint1.save_i_term: false      # else a trial starts with the last one's integral
 baseline: {gains.joint1.p: 20, gains.joint1.i: 1, gains.joint1.d: 1}
-optimizer: {trials: 20, max_step: 0.3}
+optimizer: {trials: 6, max_step: 0.3}
 
 controller:
   node: /pid
@@ -24,3 +24,6 @@ trial:
   on_stop:                             # an inactive controller holds nothing: activate one that does, if you need it
     - call: /controller_manager/switch_controller
       request: {deactivate_controllers: [pid], strictness: 1}    # best effort: it may be inactive already
+
+simulation:                            # the joint's plant is fitted to the trials. Add `limit` if you clamp the command
+  pid: {p: gains.joint1.p, i: gains.joint1.i, d: gains.joint1.d, reference: wanted, measured: angle}

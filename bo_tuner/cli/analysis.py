@@ -1,11 +1,13 @@
-"""Commands for afterwards: replay and report."""
+"""Commands for afterwards: replay, fit and report."""
 
+import re
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bo_tuner.cli.options import Format, OutputFormat, Sets
+from bo_tuner.cli.options import Folder, Format, OutputFormat, Sets
 from bo_tuner.config import StudyConfig
 from bo_tuner.core import InputError, Trial
 from bo_tuner.system import log
@@ -51,6 +53,7 @@ def replay(
         log.info("%s", replaying.compare_winners(replayed, config, records.config))
     if into:
         _carry(records, replayed.trials, config, into)
+        replaying.carry_traces(records, config, path, into)
 
 
 def _play(records: "Records", trial: "RecordedTrial", rate: float, loop: bool) -> None:
@@ -72,6 +75,33 @@ def _carry(records: "Records", trials: list[Trial], config: StudyConfig, folder:
     log.info(
         "Added %d of %d trials to %s. `bo-tuner run` with the same rules goes on there.", added, len(trials), folder
     )
+
+
+class FitFormat(StrEnum):
+    """How a fit is printed."""
+
+    table = "table"
+    json = "json"
+
+
+@commands.command()
+def fit(
+    folder: Folder,
+    form: Annotated[FitFormat, typer.Option("--format", help="How to print it.")] = FitFormat.table,
+    sets: Sets = None,
+) -> None:
+    """Fit the simulator to the trials' traces: the unknowns, the misfit, and how far it is trusted."""
+    from bo_tuner.config.loader import override_config
+    from bo_tuner.study.fit_report import fit_study, format_findings
+    from bo_tuner.study.preflight import checked_study
+    from bo_tuner.study.store import read_study
+
+    stored = read_study(folder)
+    for override in sets or []:
+        if not re.match(r"\s*simulation\b", override):
+            raise InputError(f"--set {override}: the trials have run, so only keys of simulation can change")
+    config = checked_study(override_config(stored.config, sets)) if sets else stored.config
+    print(format_findings(fit_study(folder, stored, config), form))
 
 
 @commands.command()

@@ -59,6 +59,7 @@ def prepare(
     settings, table = config.optimizer, table_for(config, scheduler, jobs)
     if table is None:
         cause = f"{settings.strategy} uses no simulation" if config.simulation else "the study has no simulation"
+        cause = "a PID loop's plant is fitted once a trial has run" if config.fits else cause
         print(f"Nothing to prepare: {cause}")
         return
     log.info("Preparing the strategy %s", settings.strategy)

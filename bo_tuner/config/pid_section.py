@@ -3,9 +3,9 @@
 import math
 from typing import Any, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from bo_tuner.config.section import Range, Section
+from bo_tuner.config.section import Number, Range, Section
 
 
 class PidSection(Section):
@@ -25,6 +25,8 @@ class PidSection(Section):
     """The most that it commands, in either direction, or `[low, high]`."""
     command: str | None = None
     """The signal that is its command, if that is measured. A cost or a requirement on effort needs it."""
+    margin: Number = Field(1.5, ge=1, le=10)
+    """The loop must still settle with so many times the fitted plant's gain, and with so many times its delay."""
 
     @field_validator("limit", mode="before")
     @classmethod

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bo_tuner.core import Array, Indices, Mask
+from bo_tuner.core import Array, Indices
 from bo_tuner.fitting.rollouts import FitError
 from bo_tuner.fitting.target import LARGEST_RESIDUAL
+from bo_tuner.fitting.twin import Part
 
 Residuals = Callable[[Array], Sequence[Array | None]]
 
@@ -26,7 +27,7 @@ DRAWN_SHARE = 0.2  # of the budget, in search of starts
 STEPS_PER_DESCENT, MOST_DESCENTS = 14, 24
 SETTLED = 0.02  # a gain in the loss
 RIVAL_LOSS = 4.0  # above the best, up to which another descent's end still explains the traces
-LEAST_SPREAD = 0.02
+SMOOTH_DIFFERENCE = 0.02
 SHRINKINGS = 3
 SAMPLES = 400  # for intervals
 
@@ -57,11 +58,13 @@ class Ensemble:
 
 
 class Calibration:
-    """`groups` numbers each residual's signal. Only the unknowns that are `smooth` move in a descent."""
+    """Of one part. `groups` numbers each residual's signal. A choice stays as it was at a descent's start."""
 
-    def __init__(self, residuals: Residuals, groups: Indices, smooth: Mask, rng: np.random.Generator) -> None:
-        self._residuals, self._groups, self._smooth, self._rng = residuals, groups, smooth, rng
+    def __init__(self, part: Part, residuals: Residuals, groups: Indices, rng: np.random.Generator) -> None:
+        self._residuals, self._groups, self._least_spread, self._rng = residuals, groups, part.least_spread, rng
+        self._smooth = np.array([not each.choices for each in part.unknowns.dimensions])
         self._sizes = np.bincount(groups)
+        self._narrowest = np.zeros(len(self._smooth))  # grows where a difference showed nothing, as within one tick
 
     def run(self, earlier: Array, evaluations: int, member_count: int, names: Sequence[str]) -> Ensemble:
         """From the `earlier` modes, of which there may be none, and from the best of some draws."""
@@ -107,7 +110,9 @@ class Calibration:
         axes = np.eye(len(self._smooth))[self._smooth]
         probes = []
         for each in descents:
-            sides = self._rng.choice([-each.difference, each.difference], len(axes))
+            sides = self._rng.choice([-1.0, 1.0], len(axes)) * np.maximum(
+                each.difference, self._narrowest[self._smooth]
+            )
             sides *= np.where(np.abs(each.point[self._smooth] + sides - 0.5) > 0.5, -1, 1)
             probes.append(each.point + sides[:, None] * axes)
         probed = _in_rows(self._visit(np.vstack(probes)), len(axes))
@@ -126,11 +131,14 @@ class Calibration:
         slopes = np.zeros((len(point), len(residuals)))
         for column, probe in zip(np.flatnonzero(self._smooth), around, strict=True):
             if np.isfinite(probe.loss):
-                slopes[column] = (probe.residuals - residuals) / (probe.point[column] - point[column])
+                difference = probe.point[column] - point[column]
+                slopes[column] = (probe.residuals - residuals) / difference
+                if not slopes[column].any():
+                    self._narrowest[column] = min(3 * abs(difference), LONGEST_STEP)
         weights = (INDEPENDENT_SAMPLES / (self._variances(residuals) * self._sizes * len(self._sizes)))[self._groups]
         weighted = slopes * weights / (1 + (residuals / ROBUST_SCALE) ** 2)
         precision = weighted @ slopes.T + PRIOR_PRECISION * np.eye(len(point))
-        if descent.precision is None or descent.difference >= LEAST_SPREAD:  # narrower ones see mostly roughness
+        if descent.precision is None or descent.difference >= SMOOTH_DIFFERENCE:  # narrower ones see mostly roughness
             descent.precision = precision
         gradient = (weighted @ residuals + PRIOR_PRECISION * (point - 0.5)) * self._smooth
         free = self._smooth & ~(((point <= 0) & (gradient > 0)) | ((point >= 1) & (gradient < 0)))
@@ -151,7 +159,7 @@ class Calibration:
             offsets[doubtful] /= 2
             if not len(doubtful):
                 break
-        offsets += LEAST_SPREAD * self._rng.standard_normal(offsets.shape) * self._smooth
+        offsets += self._least_spread * self._rng.standard_normal(offsets.shape) * self._smooth
         offsets[0] = 0.0
         return np.clip(modes[which] + offsets, 0.0, 1.0)
 

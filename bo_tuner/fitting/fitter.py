@@ -123,8 +123,7 @@ class Fitter:
         def residuals(points: Array) -> Sequence[Array | None]:
             return rollouts.residuals(index, part.physics(points), targets)
 
-        smooth = np.array([not dimension.choices for dimension in part.unknowns.dimensions])
-        calibration = Calibration(residuals, targets.groups, smooth, rng)
+        calibration = Calibration(part, residuals, targets.groups, rng)
         return calibration.run(earlier, evaluations, self._member_count, targets.names)
 
     def _telling(self, history: Sequence[Observation], part: Part) -> list[Observation]:

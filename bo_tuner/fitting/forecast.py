@@ -1,23 +1,28 @@
 """What the ensemble expects of points, corrected by how it erred in the trials."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bo_tuner.core import Array, Indices, Mask, Outcome, Termination
+from bo_tuner.core import Array, Indices, Mask, Outcome, Requirement, Termination
+from bo_tuner.core.outcome import MARGIN_PREFIX
 from bo_tuner.fitting.rollouts import Foretelling, Rollouts
 from bo_tuner.fitting.twin import Physics
-from bo_tuner.optimize import History, ProposalContext
+from bo_tuner.optimize import ProposalContext
 from bo_tuner.optimize.gp.covariance import KernelSum, LogNormal, Matern
 from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.proposal_context import SAME_POINT
+
+KnownOutcomes = dict[tuple[bytes, int, str | None], Outcome | None]  # by point, member and condition
 
 MOST_CORRECTING = 12  # trials under each condition
 ERROR_LENGTH = 0.3  # as the RMS of a stretched step
 ERROR_LEVEL, ERROR_NOISE = 25.0, 0.03  # variances, against that of the error's shape
 USUAL_ERROR = 0.08  # of a cost or a metric, until trials show more
+KEPT_ROOM, MOST_KEPT_ROOM = 0.4, 1.0  # shares of the leader's; the second with the error's deviation added
 FALL_REACH = 0.7  # of the way from a trial that fell to the nearest success: there, the simulator is not believed
 
 
@@ -51,13 +56,13 @@ class Forecast:
 
 
 class _Errors:
-    """A Gaussian process on the robot's values less the simulator's. Where all have one sign, on their ratio."""
+    """A Gaussian process on the robot's values less the simulator's. `as_ratio` needs all to have one sign."""
 
-    def __init__(self, places: Array, real: Array, simulated: Array) -> None:
+    def __init__(self, places: Array, real: Array, simulated: Array, as_ratio: bool) -> None:
         known = np.isfinite(real) & np.isfinite(simulated)
         real, simulated, self._process = real[known], simulated[known], None
-        self.size = float(np.abs(real).mean() or 1.0) if len(real) else 1.0
-        self._is_ratio = bool((real * real[:1] > 0).all() and (real * simulated > 0).all())
+        self.size = float(np.abs(real).max() or 1.0) if len(real) else 1.0
+        self._is_ratio = as_ratio and bool((real * real[:1] > 0).all() and (real * simulated > 0).all())
         errors = np.log(real / simulated) if self._is_ratio else (real - simulated) / self.size
         self._deviation = float(np.hypot(errors.std(), USUAL_ERROR)) if len(real) else USUAL_ERROR
         if len(real):
@@ -79,12 +84,27 @@ class _Errors:
 class Forecaster:
     """`members` hold the physics of each part. The first is the likeliest."""
 
-    def __init__(self, context: ProposalContext, rollouts: Rollouts, members: Sequence[Sequence[Physics]]) -> None:
+    def __init__(
+        self,
+        context: ProposalContext,
+        rollouts: Rollouts,
+        members: Sequence[Sequence[Physics]],
+        leader: Array | None = None,
+        known: KnownOutcomes | None = None,
+    ) -> None:
+        """No point may use up more than a share of the room that `leader` left to a fall limit.
+
+        `known` grows by what is simulated, for later proposals with the same members.
+        """
+        self._known = {} if known is None else known
         self._context, self._rollouts, self.members = context, rollouts, members
-        self._errors: list[list[_Errors]] = []  # by condition: of the cost, and of each requirement
-        self._falls = context.trials.points[:0]
-        for condition in range(context.objective.condition_count):
-            self._learn(context.trials[context.trials.conditions == condition], condition)
+        trials, rollouts.twin.likeliest = context.trials, members[0]
+        is_leader = ~trials.fell & (trials.points == leader).all(axis=1)
+        leading = [each.metrics for each in itertools.compress(context.history, is_leader)]
+        names = sorted(name for name in (leading or [{}])[0] if name.startswith(MARGIN_PREFIX))
+        self._rooms = np.array([min(each.get(name, np.inf) for each in leading) for name in names])
+        self._requirements = [*context.objective.requirements, *(Requirement(name, 0.0, -1) for name in names)]
+        self._errors = [self._learn(index) for index in range(context.objective.condition_count)]
 
     def __call__(self, points: Array, members: Sequence[int] | None = None) -> Forecast:
         """In the members of these numbers, or in all."""
@@ -93,8 +113,11 @@ class Forecaster:
         for condition, (cost_errors, *others) in enumerate(self._errors):
             fell, lasted, costs, *metrics = self._simulate(points, members, condition)
             excess = np.full(costs.shape, -np.inf)
-            for requirement, errors, simulated in zip(objective.requirements, others, metrics, strict=True):
+            rooms = [None] * len(objective.requirements) + self._rooms.tolist()
+            for requirement, room, errors, simulated in zip(self._requirements, rooms, others, metrics, strict=True):
                 values, deviations = errors.corrected(places, simulated)
+                if room is not None:
+                    deviations = np.minimum(KEPT_ROOM * room + deviations, MOST_KEPT_ROOM * room)
                 excess = np.fmax(excess, (requirement.excess({requirement.metric: values}) + deviations) / errors.size)
             each.append((fell, lasted, excess, cost_errors.corrected(places, costs)[0]))
         fell, lasted, excess, costs = map(np.array, zip(*each, strict=True))
@@ -103,25 +126,29 @@ class Forecaster:
             fell.any(axis=0) | self._is_near_a_fall(places), lasted.sum(axis=0), excess.max(axis=0), overall
         )
 
-    def _learn(self, trials: History, condition: int) -> None:
-        context = self._context
-        # A trial from before the bounds narrowed may not be simulated any more.
-        trials = trials[~trials.carried & (np.abs(trials.points - 0.5) <= 0.5 + SAME_POINT).all(axis=1)]
-        latest = np.arange(len(trials))[-MOST_CORRECTING // 2 :]
-        trials = trials[np.union1d(trials.order[: MOST_CORRECTING // 2], latest)]
-        fell, _, *simulated = self._simulate(trials.points, [0], condition)[..., 0]
-        self._falls = np.vstack([self._falls, trials.points[trials.fell]])
-        requirements = context.objective.requirements
-        real = [
-            trials.costs,
-            *(each.limit + each.sign * over for each, over in zip(requirements, trials.excess.T, strict=True)),
+    def _learn(self, condition: int) -> list[_Errors]:
+        """Of the cost, and of each requirement's metric. From the best trials and the latest."""
+        context, trials = self._context, self._context.trials
+        # One from before the bounds narrowed may not be simulated any more.
+        is_inside = (np.abs(trials.points - 0.5) <= 0.5 + SAME_POINT).all(axis=1)
+        places = np.flatnonzero((trials.conditions == condition) & ~trials.carried & ~trials.fell & is_inside)
+        places = np.union1d(places[trials[places].order[: MOST_CORRECTING // 2]], places[-MOST_CORRECTING // 2 :])
+        fell, _, *simulated = self._simulate(trials.points[places], [0], condition)[..., 0]
+        metrics = (
+            [context.history[int(i)].metrics.get(each.metric, np.nan) for i in places] for each in self._requirements
+        )
+        pairs = zip((trials.costs[places], *map(np.array, metrics)), simulated, strict=True)
+        stretched = context.stretch(trials.points[places])
+        return [
+            _Errors(
+                stretched, real, np.where(fell, np.nan, values), as_ratio=index <= len(context.objective.requirements)
+            )
+            for index, (real, values) in enumerate(pairs)
         ]
-        both, places = ~trials.fell & (fell == 0), context.stretch(trials.points)
-        self._errors.append([_Errors(places[both], a[both], b[both]) for a, b in zip(real, simulated, strict=True)])
 
     def _is_near_a_fall(self, places: Array) -> Mask:
-        stretch, successes = self._context.stretch, self._context.trials.successes.points
-        falls = stretch(self._falls)
+        stretch, trials = self._context.stretch, self._context.trials
+        falls, successes = stretch(trials.points[trials.fell & ~trials.carried]), trials.successes.points
         widest = ERROR_LENGTH * np.sqrt(places.shape[1]) / 3
         reach = np.minimum(FALL_REACH * cdist(falls, stretch(successes)).min(axis=1, initial=np.inf), widest)
         return np.asarray((cdist(places, falls) < reach).any(axis=1, keepdims=True))
@@ -130,13 +157,20 @@ class Forecaster:
         """(columns, points, members): whether it fell, how long it lasted, its cost, and each required metric."""
         objective = self._context.objective
         name = objective.condition_name(condition)
-        decoded = [self._context.space.decode(point) for point in points]
-        outcomes = self._rollouts.outcomes([Foretelling(p, self.members[m], name, m) for p in decoded for m in members])
+        keys = [(point.tobytes(), member, name) for point in points for member in members]
+        decoded = {point.tobytes(): self._context.space.decode(point) for point in points}
+        new = [key for key in dict.fromkeys(keys) if key not in self._known]
+        wanted = [Foretelling(decoded[point], self.members[member], name, member) for point, member, _ in new]
+        self._known |= zip(new, self._rollouts.outcomes(wanted), strict=True)
 
         def columns(outcome: Outcome | None) -> list[float | None]:
             outcome = outcome or Outcome(None, Termination.REPORTED)
-            required = (outcome.metrics.get(each.metric) for each in objective.requirements)
+            required = (outcome.metrics.get(each.metric) for each in self._requirements)
             return [outcome.fell, outcome.metrics.get("duration", 0.0), outcome.cost, *required]
 
-        shape = (len(points), len(members), 3 + len(objective.requirements))
-        return np.array([columns(outcome) for outcome in outcomes], float).reshape(shape).transpose(2, 0, 1)
+        shape = (len(points), len(members), 3 + len(self._requirements))
+        return (
+            np.array([columns(outcome) for outcome in map(self._known.get, keys)], float)
+            .reshape(shape)
+            .transpose(2, 0, 1)
+        )

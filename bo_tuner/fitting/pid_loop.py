@@ -18,6 +18,7 @@ class Plant(NamedTuple):
     stiffness: float
     friction: float
     bias: float
+    start_rate: float  # of what is measured
     lag: float
     delay: float
     resonance: float  # rad/s
@@ -37,15 +38,15 @@ RESONANCE_DAMPING = 0.08  # a ratio
 def respond(
     plant: Plant, gains: Array, low: float, high: float, start: float, step: float, reference: Array, noise: Array
 ) -> Array:
-    """The measured value and the command at each step of the reference, from rest at `start`."""
+    """The measured value and the command at each step of the reference, from the value `start`."""
     p, i, d = gains
     response = np.empty((2, len(reference)))
     late, between = int(plant.delay / step), plant.delay / step % 1
     uptake, smoothing = step / (plant.lag + step), step / (plant.derivative_filter + step)
     turn, fading = plant.resonance * step, math.exp(-RESONANCE_DAMPING * plant.resonance * step)
     cos, sin = fading * math.cos(turn), fading * math.sin(turn)
-    # A velocity loop that is already turning has the command that keeps it so, and `bias` makes up for that.
-    moved = rate = force = bend = bend_rate = seen = integral = slope = last = 0.0
+    rate, force = plant.start_rate, plant.start_rate / plant.gain * (plant.order == 1)
+    moved = bend = bend_rate = seen = integral = slope = last = 0.0
     for tick in range(len(reference)):
         measured = start + seen + plant.noise * noise[tick]
         error = reference[tick] - measured

@@ -13,9 +13,10 @@ from bo_tuner.fitting.target import FEWEST_SAMPLES, Recording, Target, finite, n
 from bo_tuner.fitting.twin import Part, Physics, Twin, scorer_for
 
 FEWEST_STEPS, MOST_STEPS = 400, 6000
-GAIN_MARGIN, DELAY_MARGIN = 1.5, 1.5  # factors under which the loop must still settle
-WORK = 2.4e6  # steps of one proposal's rollouts, each of which has an overhead of:
+LEAST_SPREAD = 0.005  # its ranges are very wide
+WORK = 4e6  # steps of one proposal's rollouts, each of which has an overhead of:
 OVERHEAD = 600
+SHORT_LAG = 4  # sampling periods
 FEWEST_ROLLOUTS = 200
 SIGNED = 3.0  # an unknown of either sign is the sinh of up to this
 
@@ -40,15 +41,16 @@ class _Loop:
     def unknowns(self) -> SearchSpace:
         ranges: dict[str, Dimension | tuple[float, float, bool]] = {
             "order": Dimension("order", 0, 1, whole=True, choices=(1, 2)),
-            "pace": (1 / self.seconds, 0.5 / self._step, True),  # rad/s of the first trial's loop
+            "gain": (1 / self.seconds, 0.5 / self._step, True),  # as the pace of the first trial's loop, rad/s
             "damping": (0.003, 10.0, True),
             "stiffness": (-1.0, SIGNED, False),
             "friction": (0.0005, 0.5, True),
             "bias": (-SIGNED, SIGNED, False),
+            "start_rate": (-SIGNED, SIGNED, False),
             "lag": (0.005, 3.0, True),
             "delay": (0.005, 1.5, True),
             "resonance": (1.5, 60.0, True),
-            "flexure": (-1.5, 1.5, False),
+            "flexure": (-1.0, 2.5, False),
             "backlash": (0.00001, 0.05, True),
             "derivative_of_reference": Dimension("derivative_of_reference", 0, 1, whole=True, choices=(0, 1)),
             "derivative_filter": (0.002, 1.0, True),
@@ -59,7 +61,7 @@ class _Loop:
         return SearchSpace(tuple(dimensions), {})
 
     def plant(self, physics: Physics) -> Plant:
-        pace, order, (p, i, d) = physics["pace"], int(physics["order"]) + 1, self._gains
+        pace, order, (p, i, d) = physics["gain"], int(physics["order"]) + 1, self._gains
         scale = pace**order
         return Plant(
             float(order),
@@ -68,10 +70,11 @@ class _Loop:
             0.2 * math.sinh(physics["stiffness"]) * scale * (order == 2),
             physics["friction"] * scale * self._size,
             0.2 * math.sinh(physics["bias"]) * scale * self._size,
+            0.2 * math.sinh(physics["start_rate"]) * pace * self._size,
             physics["lag"] / pace,
             physics["delay"] / pace,
             physics["resonance"] * pace,
-            physics["flexure"],
+            math.sinh(physics["flexure"]),
             physics["backlash"] * self._size,
             physics["derivative_of_reference"],
             physics["derivative_filter"] / pace,
@@ -108,19 +111,18 @@ class _Loop:
             if name
         }
 
-    def margins_kept(self, plant: Plant, parameters: Parameters) -> int:
-        """Of two: whether small motions die out with more gain, and with more delay."""
-        linear = plant._replace(friction=0.0, bias=0.0, backlash=0.0, noise=0.0)
-        stronger = linear._replace(gain=GAIN_MARGIN * plant.gain)
-        later = linear._replace(
-            delay=DELAY_MARGIN * plant.delay + (DELAY_MARGIN - 1) * min(plant.lag, self._period * 4)
-        )
-        kept, gains, third = 0, self.gains(parameters), self.steps // 3
-        for each in (stronger, later):
-            measured = respond(each, gains, -np.inf, np.inf, 0.0, self._step, np.ones(self.steps), self._noise)[0]
-            early, late = np.ptp(measured[third : 2 * third]), np.ptp(measured[2 * third :])
-            kept += bool(late <= early + 1e-6 and late < 1.0)
-        return kept
+    def stressed(self, plant: Plant) -> tuple[Plant, Plant]:
+        """By the gain margin, and by the delay margin. Traces hardly tell a short lag from a delay."""
+        margin, short_lag = self.section.margin, min(plant.lag, SHORT_LAG * self._period)
+        later = margin * plant.delay + (margin - 1) * short_lag
+        return plant._replace(gain=margin * plant.gain), plant._replace(delay=later)
+
+    def settles(self, plant: Plant, parameters: Parameters) -> bool:
+        """Whether small motions die out. With its limit and its friction, an unstable loop may only chatter."""
+        linear = plant._replace(friction=0.0, bias=0.0, start_rate=0.0, backlash=0.0, noise=0.0)
+        unit_step, third = np.ones(self.steps), self.steps // 3
+        measured = respond(linear, self.gains(parameters), -np.inf, np.inf, 0.0, self._step, unit_step, self._noise)[0]
+        return bool(np.ptp(measured[2 * third :]) <= min(np.ptp(measured[third : 2 * third]) + 1e-6, 1.0))
 
     @staticmethod
     def _signal(trace: Trace, name: str, fewest: int = FEWEST_SAMPLES) -> Signal:
@@ -151,7 +153,7 @@ class PidTwin(Twin):
                 self._loops.append(loop := _Loop(section, config.under(name), *recordings))
                 label = section.measured + f" under {name}" * bool(name)
                 driven = [each for each in (section.measured, section.command) if each]
-                self.parts.append(Part(label, loop.unknowns, driven, [name] if name else []))
+                self.parts.append(Part(label, loop.unknowns, driven, [name] if name else [], least_spread=LEAST_SPREAD))
 
     @property
     def affordable(self) -> int:
@@ -169,18 +171,20 @@ class PidTwin(Twin):
         return Trace(loop.signals(loop.plant(physics), target.parameters, *target.inputs))
 
     def foretell(self, parameters: Parameters, member: Sequence[Physics], condition: str | None, seed: int) -> Outcome:
-        """Signals that no loop drives stay as they were. A loop without its margins counts as a fall."""
+        """Signals that no loop drives stay as they were. A loop that is unstable, or lacks its margins in the
+        likeliest plant, counts as a fall, and the more so the sooner.
+        """
         signals, lacking = dict(self._traces[condition]), 0
-        for part, loop, physics in zip(self.parts, self._loops, member, strict=True):
+        for part, loop, physics, likeliest in zip(self.parts, self._loops, member, self.likeliest, strict=True):
             if condition is None or condition in part.conditions:
                 plant = loop.plant(physics)
                 signals |= loop.signals(plant, parameters, *loop.example)
-                lacking += 2 - loop.margins_kept(plant, parameters)
+                lacking += sum(
+                    not loop.settles(each, parameters) for each in (plant, *loop.stressed(loop.plant(likeliest)))
+                )
         if lacking:
             return Outcome(None, Termination.LIMIT, {"duration": -float(lacking)})
         return self._scorers[condition].measure(Trace(signals))
 
     def reported(self, part: int, physics: Physics) -> Physics:
-        values = self._loops[part].plant(physics)._asdict()
-        del values["noise"]
-        return values
+        return self._loops[part].plant(physics)._asdict()

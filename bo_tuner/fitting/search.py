@@ -21,9 +21,10 @@ PRICE_OF_DISTANCE = 0.01  # a share of the cost, for a stretched step of 1: gain
 
 
 class Choice(NamedTuple):
-    """A point, with in how many members it failed, and its cost in each of the others."""
+    """A point, with in how many members it fell, in how many it failed in any way, and its costs where it stood."""
 
     point: Array
+    falls: int
     failures: int
     costs: Array
 
@@ -36,7 +37,10 @@ def judge(forecaster: Forecaster, points: Array) -> list[Choice]:
     """By every member. The best comes first."""
     forecast = forecaster(points)
     known = ~forecast.fell & np.isfinite(forecast.costs)
-    return [Choice(points[i], int(forecast.failures[i]), forecast.costs[i, known[i]]) for i in forecast.order]
+    return [
+        Choice(points[i], int(forecast.fell[i].sum()), int(forecast.failures[i]), forecast.costs[i, known[i]])
+        for i in forecast.order
+    ]
 
 
 class EnsembleSearch:
@@ -68,7 +72,7 @@ class EnsembleSearch:
         # Means lie well inside what works. Earlier ones are nearer to the start, and so the safer.
         spaced = np.unique(np.linspace(0, len(means) - 1, finalists - finalists // 3).round().astype(int))
         points = np.unique(np.vstack([opening, means[spaced], winners[-(finalists // 3) :]]), axis=0)
-        points = points[self._is_new(points)]
+        points = points[is_new(self._context, points)]
         return judge(self._forecaster, points)[0] if len(points) else None
 
     def _evolve(self, start: Array, rollouts: int) -> tuple[Array, Array]:
@@ -94,8 +98,9 @@ class EnsembleSearch:
                 break
         return context.allowed(context.stretch.inverse(np.array(means[len(means) // 5 :]))), np.array(winners)
 
-    def _is_new(self, points: Array) -> Mask:
-        context = self._context
-        tried = np.vstack([context.trials.points[~context.trials.carried], context.skipped])
-        apart = np.abs(points[:, None] - tried).max(axis=2).min(axis=1, initial=np.inf)
-        return np.asarray((apart > 1e-4) & (context.shunned(points) == 0))
+
+def is_new(context: ProposalContext, points: Array) -> Mask:
+    """Neither tried today, nor near one that was skipped."""
+    tried = np.vstack([context.trials.points[~context.trials.carried], context.pending])
+    apart = np.abs(points[:, None] - tried).max(axis=2).min(axis=1, initial=np.inf)
+    return np.asarray((apart > 1e-4) & (context.shunned(points) == 0))

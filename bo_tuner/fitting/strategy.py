@@ -1,19 +1,19 @@
 """`auto` with a fitted simulator. While that is trusted and sees a gain, it leads. Otherwise it only vets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bo_tuner.core import Array, BoTunerError, Prediction
 from bo_tuner.core.objective import MAX_RISK
+from bo_tuner.fitting.findings import verdict
 from bo_tuner.fitting.fitter import CALIBRATING_SHARE, Fitter, NoTracesError
-from bo_tuner.fitting.forecast import Forecaster
+from bo_tuner.fitting.forecast import Forecaster, KnownOutcomes
 from bo_tuner.fitting.memory import Fit
 from bo_tuner.fitting.rollouts import Rollouts
-from bo_tuner.fitting.search import Choice, EnsembleSearch, judge
+from bo_tuner.fitting.search import Choice, EnsembleSearch, is_new, judge
 from bo_tuner.fitting.trust import KEPT_PROMISE, Lead, Trust, trust_in
-from bo_tuner.fitting.verdict import verdict
 from bo_tuner.optimize import Problem, Proposal, ProposalContext
 from bo_tuner.optimize.auto.conditions import present_condition
 from bo_tuner.optimize.auto.strategy import Auto
@@ -22,11 +22,11 @@ from bo_tuner.system import log, progress_bar
 
 Watcher = Callable[[str], None]
 
-REACH = 0.45  # stretched, at full trust: a gain with wide bounds moves about fourfold
+LONGEST_OWN_STEP = 0.04  # stretched RMS, over the trust: what a trusted simulator has left to find lies near
 WORTHWHILE = 0.01  # a gain, as a share of the cost
 TOLERATED_LOSS = 0.05  # that a proposal of `auto`'s own may be expected to bring
-RETREATS = (1.0, 0.5, 0.25, 0.1)  # shares of its step
-EAGER_TRIALS, REFIT_GROWTH = 3, 1.5
+RETREATS = (1.0, 0.6, 0.3, 0.1)  # shares of its step
+EAGER_TRIALS, REFIT_GROWTH = 3, 2
 ERROR_OF_COST, ERROR_OF_GAIN = 0.04, 0.25  # deviations, as shares of each, beside the members' own
 
 fit_log = log.getChild("fit")
@@ -39,14 +39,14 @@ class FittedAuto(Auto):
         super().__init__(problem)
         self._fitter, self._watch = fitter, watch
         self._done, self._budget = 0, 1
+        self._known: dict[str, KnownOutcomes] = {}
 
     def decide(self, context: ProposalContext) -> Proposal:
         usual = super().decide(context)
         try:
             with progress_bar("Fitting and searching the simulator, %", 100, transient=True) as advance:
                 self._done = 0
-                twin, workers = self._fitter.twin(context.history), self._fitter.workers
-                return self._with_simulator(context, usual, Rollouts(twin, workers, self._progress(advance)))
+                return self._with_simulator(context, usual, self._progress(advance))
         except BoTunerError as error:
             self.close()
             if isinstance(error, NoTracesError) and all(each.is_carried for each in context.history):
@@ -68,17 +68,18 @@ class FittedAuto(Auto):
 
         return count
 
-    def _with_simulator(self, context: ProposalContext, usual: Proposal, rollouts: Rollouts) -> Proposal:
+    def _with_simulator(self, context: ProposalContext, usual: Proposal, advance: Callable[[int], None]) -> Proposal:
         fitter, leader = self._fitter, _leader(context)
+        fit = fitter.latest(context.history)
+        fit = None if fit is None or self._is_due(context, fit) else fit
+        rollouts = Rollouts(fitter.twin(context.history[: fit.count if fit else None]), fitter.workers, advance)
         budget = self._budget = fitter.budget(rollouts, usual.point if leader is None else leader)
         if not context.history:
             forecaster = Forecaster(context, rollouts, fitter.prior_members(rollouts.twin))
             found = None if len(context.pending) else self._search(context, forecaster, None, 1.0, budget)
             return self._proposal(context, forecaster, found, None) if found and len(found.costs) else usual
 
-        fit = fitter.latest(context.history)
-        if fit is None or self._is_due(context, fit):
-            fit = fitter.fit(context.history, rollouts, budget)
+        fit = fit or fitter.fit(context.history, rollouts, budget)
         trust, is_fresh = trust_in(fit.misfit, fitter.memory.leads, context.trials), fit.count == len(context.history)
         if is_fresh:
             fit_log.info("%s", verdict(fit, trust))
@@ -88,11 +89,14 @@ class FittedAuto(Auto):
         if not trust.match or (is_repeat and not is_fresh):
             return usual
 
-        forecaster = Forecaster(context, rollouts, fitter.members(rollouts.twin, fit))
+        self._known = {fit.digest: self._known.get(fit.digest, {})}
+        forecaster = Forecaster(context, rollouts, fitter.members(rollouts.twin, fit), leader, self._known[fit.digest])
         present = None if leader is None else judge(forecaster, leader[None])[0]
         if is_fresh and trust.has_say and not len(context.pending) and not self._must_confirm(context, is_repeat):
-            found = self._search(context, forecaster, leader, trust.level, round((1 - CALIBRATING_SHARE) * budget))
-            if found and _is_worth_trying(found, present, len(forecaster.members)):
+            found = self._search(context, forecaster, leader, trust.reach, round((1 - CALIBRATING_SHARE) * budget))
+            if found and present and found.failures > _tolerated(present, forecaster):
+                found = _retreat(context, forecaster, present, found.point, RETREATS[1:], np.inf) or found
+            if found and _is_worth_trying(found, present, forecaster, bool(context.trials.failed.all())):
                 self._note_lead(found, present)
                 return replace(self._proposal(context, forecaster, found, present), advice=usual.advice)
         return usual if is_repeat or present is None else self._vetted(context, forecaster, usual, present, trust)
@@ -109,9 +113,9 @@ class FittedAuto(Auto):
         return is_repeat and context.remaining < 2 * context.objective.condition_count - 1
 
     def _search(
-        self, context: ProposalContext, forecaster: Forecaster, leader: Array | None, trust: float, budget: int
+        self, context: ProposalContext, forecaster: Forecaster, leader: Array | None, reach: float, budget: int
     ) -> Choice | None:
-        reach = REACH * trust * min(np.sqrt(context.max_risk / MAX_RISK), 1.0)
+        reach *= min(np.sqrt(context.max_risk / MAX_RISK), 1.0)
         search = EnsembleSearch(context, forecaster, leader, reach)
         return search.best(self._promising_rows(context), budget // context.objective.condition_count)
 
@@ -126,19 +130,16 @@ class FittedAuto(Auto):
         self, context: ProposalContext, forecaster: Forecaster, usual: Proposal, present: Choice, trust: Trust
     ) -> Proposal:
         """As much of the usual step as the ensemble finds harmless, if it can account for the leader."""
-        if 2 * present.failures > len(forecaster.members) or trust.match < 0.5:
+        if 2 * present.falls > len(forecaster.members) or not trust.match:
             return usual
-        start, end = context.stretch(present.point), context.stretch(usual.point)
-        for share in RETREATS:
-            point = context.allowed(context.stretch.inverse(start + share * (end - start)))
-            if share < 1 and (np.abs(point - present.point).max() < SAME_POINT or context.shunned(point[None])[0]):
-                return usual
-            (choice,) = judge(forecaster, usual.point[None] if share == 1 else point[None])
-            is_dear = trust.has_say and choice.cost > present.cost + TOLERATED_LOSS * abs(present.cost)
-            if choice.failures <= present.failures and not is_dear:
-                break
+        dearest = present.cost + TOLERATED_LOSS * abs(present.cost) if trust.has_say else np.inf
+        step = np.sqrt(np.square(context.stretch(usual.point) - context.stretch(present.point)).mean())
+        longest = min(LONGEST_OWN_STEP / (trust.level * step), 1.0) if trust.has_say and step else 1.0
+        choice = _retreat(context, forecaster, present, usual.point, [longest * each for each in RETREATS], dearest)
+        if choice is None or choice.point is usual.point:
+            return usual
         prediction = self._proposal(context, forecaster, choice, present).prediction
-        return usual if share == 1 else replace(usual, point=choice.point, prediction=prediction)
+        return replace(usual, point=choice.point, prediction=prediction)
 
     def _proposal(
         self, context: ProposalContext, forecaster: Forecaster, found: Choice, present: Choice | None
@@ -161,16 +162,38 @@ def _leader(context: ProposalContext) -> Array | None:
     points = trials.by_point(context.objective, lambda points: np.full((len(points), 1), np.nan))
     broke = np.asarray((points.excess > 0).any(axis=1))
     order = replace(points, unfit=broke).order
-    return None if points.fell[order[0]] else context.allowed(points.points[order[0]])
+    best = points.points[order[0]]
+    return None if points.fell[order[0]] else best if context.inside(best) else context.allowed(best)
 
 
-def _is_worth_trying(found: Choice, present: Choice | None, members: int) -> bool:
-    if present is None:
-        return 2 * found.failures <= members
-    gain = present.cost - found.cost
-    is_safe = found.failures <= min(present.failures, members // 4)
-    return (
-        is_safe
-        and (2 * present.failures > members or gain > WORTHWHILE * abs(present.cost))
-        and np.isfinite(found.cost)
+def _retreat(
+    context: ProposalContext,
+    forecaster: Forecaster,
+    present: Choice,
+    goal: Array,
+    shares: Sequence[float],
+    dearest: float,
+) -> Choice | None:
+    """The longest of these shares of the step to `goal` that is as safe as the leader, or else the shortest."""
+    start, end, choice = context.stretch(present.point), context.stretch(goal), None
+    for share in shares:
+        point = goal if share == 1 else context.allowed(context.stretch.inverse(start + share * (end - start)))
+        if share < 1 and not is_new(context, point[None])[0]:
+            break
+        choice = judge(forecaster, point[None])[0]._replace(point=point)
+        if choice.failures <= _tolerated(present, forecaster) and choice.cost <= dearest:
+            break
+    return choice
+
+
+def _tolerated(present: Choice, forecaster: Forecaster) -> int:
+    """Failing members."""
+    return min(present.failures, len(forecaster.members) // 4)
+
+
+def _is_worth_trying(found: Choice, present: Choice | None, forecaster: Forecaster, has_all_failed: bool) -> bool:
+    if present is None or has_all_failed:
+        return 2 * found.failures <= len(forecaster.members)
+    return found.failures <= _tolerated(present, forecaster) and present.cost - found.cost > WORTHWHILE * abs(
+        found.cost
     )

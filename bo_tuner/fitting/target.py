@@ -81,7 +81,7 @@ class Targets:
     def residuals(self, traces: Sequence[Trace]) -> Array:
         """Of one simulated trace for each target."""
         parts = [
-            target.differences(trace, name) / self._spreads[name]
+            target.differences(trace, name) / max(self._spreads[name], target.fell * target.signals[name].spread)
             for target, trace in zip(self.each, traces, strict=True)
             for name in self._compared(target)
         ]

@@ -9,7 +9,8 @@ from bo_tuner.optimize import History
 from bo_tuner.optimize.proposal_context import SAME_POINT
 
 EXACT = 1e-3  # a misfit of a signal that is given and not simulated, such as a reference
-GOOD_MISFIT, HOPELESS_MISFIT = 0.3, 0.7
+REACH = 0.45  # at most: a gain with wide bounds then moves about fourfold
+CLOSE_MISFIT, GOOD_MISFIT, HOPELESS_MISFIT = 0.04, 0.3, 0.7
 AFTER_A_FAILURE, AFTER_A_LOSS, AFTER_A_GAIN = 0.3, 0.55, 1.5
 KEPT_PROMISE = 0.25  # the share of a promised gain that must come true
 LEAST_TRUST = 0.2
@@ -23,10 +24,19 @@ class Lead(NamedTuple):
 
 
 class Trust(NamedTuple):
-    """Each from 0 to 1."""
+    """`record`, `match` and `level` are from 0 to 1."""
 
-    match: float
+    misfit: float
     record: float
+
+    @property
+    def match(self) -> float:
+        return float(np.clip((HOPELESS_MISFIT - self.misfit) / (HOPELESS_MISFIT - GOOD_MISFIT), 0.0, 1.0))
+
+    @property
+    def reach(self) -> float:
+        """How far it may lead from the best point, in each stretched coordinate."""
+        return float(REACH * self.record * np.sqrt(CLOSE_MISFIT / max(self.misfit, CLOSE_MISFIT)))
 
     @property
     def level(self) -> float:
@@ -51,4 +61,4 @@ def trust_in(misfit: float, leads: Sequence[Lead], trials: History) -> Trust:
         elif len(ran):
             kept = lead.to_beat is None or ran.costs.mean() < lead.to_beat
             record = min(record * (AFTER_A_GAIN if kept else AFTER_A_LOSS), 1.0)
-    return Trust(float(np.clip((HOPELESS_MISFIT - misfit) / (HOPELESS_MISFIT - GOOD_MISFIT), 0.0, 1.0)), record)
+    return Trust(misfit, record)

@@ -31,6 +31,7 @@ class Part(NamedTuple):
     signals: Sequence[str] = ()
     conditions: Sequence[str | None] = ()
     seconds: float = math.inf
+    least_spread: float = 0.02  # of the members, as a share of each range
 
     def physics(self, points: Array) -> list[Physics]:
         """At these points of the unknowns' unit cube. A choice is given by its place."""
@@ -43,6 +44,7 @@ class Twin(ABC):
     """It is pickled to reach the workers. Whatever it raises makes one rollout fail."""
 
     parts: list[Part]
+    likeliest: Sequence[Physics] = ()  # the best fit so far
     replays_per_rollout = 1.0  # in their cost
 
     def target(self, part: int, recording: Recording, angles: Collection[str]) -> Target:

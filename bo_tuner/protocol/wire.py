@@ -169,6 +169,7 @@ class Progress:
     answered: int | None = None  # the trial of the result that this answers
     is_void: bool = False  # whether the store has that trial as void
     superseded: list[int] = field(default_factory=list)  # open trials that are to be put off, unless they have begun
+    activity: str = ""  # how far the fit for the next proposal has come
 
 
 def encode_trace(chunk: Trace) -> tuple[list[tuple[str, int]], Array]:

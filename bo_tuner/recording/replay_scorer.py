@@ -48,6 +48,11 @@ class ReplayScorer:
         fall = called_fall or self._fall_within_rules(trace, end, fall, ended_from_outside)
         return self._scored(trace, end, fall, live, RIG_METRICS)
 
+    def signals(self, trial: RecordedTrial) -> Trace:
+        """Those that `outcome` measures."""
+        trace, end = self._whole_trace(trial)
+        return self._with_new_signals(trial, trace).between(0.0, end)
+
     def of_trace(self, trace: Trace, live: Outcome | None, called_fall: Fall | None = None) -> Outcome:
         """Of a trial that was told with its trace, or simulated. Features that came with it stay."""
         if self._new_signals:

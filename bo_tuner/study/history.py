@@ -1,12 +1,13 @@
 """A study's trials as strategies see them, and the one to recommend."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import SearchSpace, Trial
+from bo_tuner.core import SearchSpace, Trace, Trial
 from bo_tuner.optimize import Observation
 from bo_tuner.study.stored_study import EXTRA_ORIGINS
 from bo_tuner.study.trial_table import short
@@ -30,10 +31,19 @@ def own_trials(trials: Sequence[Trial]) -> list[Trial]:
     return [trial for trial in done if trial.origin != "carried"] or [trial for trial in done if trial.is_remeasured]
 
 
-def observations(space: SearchSpace, trials: Sequence[Trial]) -> list[Observation]:
+def observations(
+    space: SearchSpace, trials: Sequence[Trial], trace_of: Callable[[Trial], Trace | None] = lambda trial: None
+) -> list[Observation]:
     own = {trial.id for trial in own_trials(trials)}
     return [
-        Observation(space.encode(t.parameters), t.outcome, t.condition, t.origin in EXTRA_ORIGINS, t.id not in own)
+        Observation(
+            space.encode(t.parameters),
+            t.outcome,
+            t.condition,
+            t.origin in EXTRA_ORIGINS,
+            t.id not in own,
+            functools.partial(trace_of, t),
+        )
         for t in learnable(space, trials)
         if t.outcome
     ]

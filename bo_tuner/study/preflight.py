@@ -12,7 +12,10 @@ from bo_tuner.optimize.registry import check_strategy, needs
 
 
 def load_study(study: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> StudyConfig:
-    config = load_config(study, overrides)
+    return checked_study(load_config(study, overrides))
+
+
+def checked_study(config: StudyConfig) -> StudyConfig:
     check_strategy(config, None)
     if not config.backend.runs_policy:
         return config

@@ -1,33 +1,75 @@
 """Decides what a study tries next: what is owed first, then the strategy's proposal."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bo_tuner.core import Array, SimulationTable, Trial
+from bo_tuner.core import Array, BoTunerError, SimulationTable, Trial
 from bo_tuner.core.trial import PUT_OFF
 from bo_tuner.optimize import Problem, ProposalContext, Strategy
 from bo_tuner.optimize.proposal_context import SAME_POINT
 from bo_tuner.optimize.registry import make_strategy
 from bo_tuner.study.history import observations
 from bo_tuner.study.preflight import table_for
+from bo_tuner.study.store import Store
 from bo_tuner.study.stored_study import EXTRA_ORIGINS, REQUESTED_ORIGINS, StoredStudy
+from bo_tuner.study.traces import Traces
+
+if TYPE_CHECKING:
+    from bo_tuner.simulation.workers import Workers
+
+
+class ProposalEndedError(Exception):
+    """The user has asked for a trial, or the study is closing."""
 
 
 class Proposer:
     """It makes the strategy when that is first needed, which may simulate and train."""
 
-    def __init__(self, stored: StoredStudy) -> None:
-        self._stored = stored
+    def __init__(self, store: Store) -> None:
+        self._store, self._stored = store, store.content
         self._strategy: Strategy | None = None
+        self._workers: Workers | None = None
+        self._is_closing = self._is_hurried = False
         self.advice = ""
+        self.activity = ""  # how far a fit has come, while one runs
 
     def strategy(self) -> Strategy:
         if self._strategy is None:
             config = self._stored.config
             problem = self._problem(table_for(config))
-            self._strategy = make_strategy(config.optimizer.strategy, problem, config.source.folder)
+            made = self._fitted(problem) if config.fits else None
+            self._strategy = made or make_strategy(config.optimizer.strategy, problem, config.source.folder)
         return self._strategy
+
+    def hurry(self) -> None:
+        """From any thread: the proposal that is being made does without its fit."""
+        self._is_hurried = bool(self.activity)
+
+    def close(self) -> None:
+        """From any thread. It ends a fit that is under way."""
+        self._is_closing = True
+        if self._workers:
+            self._workers.close()
+
+    def _fitted(self, problem: Problem) -> Strategy:
+        from bo_tuner.fitting.fitter import Fitter
+        from bo_tuner.fitting.memory import FitMemory
+        from bo_tuner.fitting.strategy import FittedAuto
+        from bo_tuner.simulation.workers import Workers
+
+        config, memory = self._stored.config, FitMemory(lambda: self._store.folder)
+        memory.load(self._store.folder)
+        self._workers = Workers(config.simulation.scheduler if config.simulation else None)
+        return FittedAuto(problem, Fitter(config, memory, self._workers), self._watch)
+
+    def _watch(self, activity: str) -> None:
+        self.activity = activity
+        if self._is_closing or self._store.content.owed:
+            raise ProposalEndedError
+        if self._is_hurried:
+            raise BoTunerError("the operator skipped the fit")
 
     def next_trial(self) -> tuple[Trial, int | None]:
         """A new trial, and the void one that it repeats, if any."""
@@ -52,7 +94,14 @@ class Proposer:
             for condition in config.conditions or [None]:
                 if condition not in offered:
                     return Trial(trial_id, baseline, origin="baseline", seed=seed, condition=condition), None
-        return replace(self._from_strategy(trial_id), seed=seed), None
+        try:
+            return replace(self._from_strategy(trial_id), seed=seed), None
+        except ProposalEndedError:
+            if self._is_closing:
+                raise BoTunerError(f"{self._store.folder}: the study is closed") from None
+            return self.next_trial()
+        finally:
+            self.activity, self._is_hurried = "", False
 
     def _comes_again(self, trial: Trial) -> bool:
         stored = self._stored
@@ -68,7 +117,7 @@ class Proposer:
         def points(trials: list[Trial]) -> list[Array]:
             return [space.encode(trial.parameters) for trial in trials if space.allows(trial.parameters)]
 
-        history = observations(space, stored.trials)
+        history = observations(space, stored.trials, Traces(self._store.folder, stored.config).if_readable)
         proposal = self.strategy().propose(
             history,
             pending=points([trial for trial in stored.trials if trial.state == "open"]),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from bo_tuner.recording.raw_signals import UnknownError
 from bo_tuner.recording.recorded_trials import RecordedTrial, Records, read_records
 from bo_tuner.recording.replay_scorer import ReplayScorer
 from bo_tuner.study.store import STORE_FILE, read_study
-from bo_tuner.study.traces import Traces
+from bo_tuner.study.traces import Traces, keep_trace
 from bo_tuner.study.trial_table import short
 from bo_tuner.system import log, progress_bar
 
@@ -88,6 +89,20 @@ def replay(records: Records, config: StudyConfig, path: Path, only: int | None =
     if unrecorded:
         log.warning("Trials with no bag are left out: %.200s", ", ".join(map(str, unrecorded)))
     return found
+
+
+def carry_traces(records: Records, config: StudyConfig, path: Path, folder: Path) -> None:
+    """For the trials that a replay has added to the study in `folder`, so that a simulator can be fitted to them."""
+    bagged = {f"{records.uuid}#{trial.id}": trial for trial in records.trials}
+    stored = {f"{records.uuid}#{n}": trial for n, trial in _stored_trials(path, records.uuid).items()}
+    traces = Traces(path, records.config)
+    for trial in read_study(folder).trials:
+        with suppress(UnknownError):  # it fell before anything was measured
+            if recorded := bagged.get(trial.source):
+                scorer = ReplayScorer(records.config.under(trial.condition), config.under(trial.condition))
+                keep_trace(folder, trial.id, scorer.signals(recorded) or None)
+            elif trial.source in stored:
+                keep_trace(folder, trial.id, traces.of(stored[trial.source]))
 
 
 def _scoring(config: StudyConfig) -> list[TrialSection]:

@@ -31,7 +31,7 @@ class Study(AbstractContextManager["Study"]):
     def __init__(self, folder: Path, store: Store) -> None:
         self.folder = folder
         self._store = store
-        self._proposer = Proposer(store.content)
+        self._proposer = Proposer(store)
 
     @classmethod
     def open(cls, folder: str | Path, config: str | Path | Mapping[str, Any] | StudyConfig | None = None) -> Self:
@@ -59,6 +59,7 @@ class Study(AbstractContextManager["Study"]):
 
     def close(self) -> None:
         """Release the folder for another writer."""
+        self._proposer.close()
         self._store.close()
 
     def __exit__(self, *_: object) -> None:
@@ -95,6 +96,15 @@ class Study(AbstractContextManager["Study"]):
         stored = self.stored
         obstacle = requirement_in_the_way(stored.config, stored.trials) if stored.done >= TRIALS_BEFORE_OBSTACLE else ""
         return f"So far {obstacle}." if obstacle else self._proposer.advice
+
+    @property
+    def activity(self) -> str:
+        """How far the fit for a proposal has come, for another thread to show. Empty if none is under way."""
+        return self._proposer.activity
+
+    def hurry(self) -> None:
+        """From another thread: make the proposal that is under way without its fit."""
+        self._proposer.hurry()
 
     def prepare(self) -> None:
         """Simulate and train whatever the strategy needs. The first `ask` does this otherwise."""

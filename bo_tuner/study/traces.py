@@ -11,7 +11,7 @@ from bo_tuner.config import StudyConfig
 from bo_tuner.core import InputError, Trace, Trial
 from bo_tuner.recording.topics import bag_folder
 from bo_tuner.study.store import read_study
-from bo_tuner.system import write_durably
+from bo_tuner.system import log, write_durably
 
 if TYPE_CHECKING:
     from bo_tuner.measure.scorer import Scorer
@@ -57,7 +57,8 @@ class Traces:
 
     def of(self, trial: Trial, with_joints: bool = False) -> Trace | None:
         """`with_joints` adds a simulated robot's pose, as `joint/<name>`."""
-        if (path := _path(self._folder, trial.id)).is_file():
+        lacks_pose = with_joints and self._config.backend.lock_step and self._config.fits
+        if (path := _path(self._folder, trial.id)).is_file() and not lacks_pose:
             return _read(path)
         if (bag := bag_folder(self._folder, trial.id)).is_dir():
             from bo_tuner.recording.recorded_trials import read_records
@@ -67,6 +68,14 @@ class Traces:
         if can_repeat and trial.state == "done" and trial.origin != "carried":
             return self._simulated(trial, with_joints)
         return None
+
+    def if_readable(self, trial: Trial) -> Trace | None:
+        """For a fit, which goes on without one that is damaged."""
+        try:
+            return self.of(trial)
+        except InputError as error:
+            log.warning("The fit leaves out trial %d: %s", trial.id, error)
+            return None
 
     def _simulated(self, trial: Trial, with_joints: bool) -> Trace | None:
         """None unless it comes out as it did, since the code may have changed."""

@@ -52,15 +52,20 @@ def _names(mappings: Sequence[dict[str, Any]]) -> list[str]:
 def _as_table(trials: Sequence[Trial], metrics: Sequence[str]) -> str:
     names = _names([trial.parameters for trial in trials])
     conditions = ["condition"] * any(trial.condition for trial in trials)
-    rows = [["id", "result", *conditions, "cost", *metrics, *names, "remarks"]]
+    rows: list[list[Any]] = [["id", "result", *conditions, "cost", *metrics, *names, "remarks"]]
     for trial in trials:
         _, has_id, source_id = trial.source.rpartition("#")
         carried = f"was trial {source_id}" if has_id else "carried" * bool(trial.source)
         remarks = "; ".join(text for text in (carried, cause(trial), trial.note) if text)
         results = (*[trial.condition] * len(conditions), trial.cost, *map(trial.metrics.get, metrics))
-        rows.append([*map(short, (trial.id, verdict(trial), *results, *map(trial.parameters.get, names), remarks))])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        rows.append([trial.id, verdict(trial), *results, *map(trial.parameters.get, names), remarks])
+    return aligned(rows)
+
+
+def aligned(rows: Sequence[Sequence[Any]]) -> str:
+    cells = [list(map(short, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def _as_csv(trials: Sequence[Trial], has_requirements: bool) -> str:

@@ -43,6 +43,7 @@ class TrialContext:
     journal: Journal
     show_trace: Callable[[int, Trace], None]
     scorers: Mapping[str | None, Scorer] = field(default_factory=dict)  # by condition, each with its own study
+    keep_trace: Callable[[int, Trace], None] = lambda trial_id, trace: None  # before its result is reported
 
     def under(self, condition: str | None) -> "TrialContext":
         scorer = self.scorers.get(condition)
@@ -146,6 +147,7 @@ class Attempt:
                 self._find_ambiguity().refute(trace, self.seconds, measured, rescore, context.config.objective)
         except CostError as error:
             raise RigError(str(error)) from None
+        context.keep_trace(self._trial.id, trace.between(0.0, self.seconds))
         return replace(measured, metrics=measured.metrics | self._timing)
 
     def run_steps(self, key: str, steps: Sequence[Step], token: str) -> Task[None]:

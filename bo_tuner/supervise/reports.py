@@ -20,9 +20,10 @@ class Reports:
         publish: Callable[[Result], None],
         request_proposal: Callable[[], None],
         clock: Callable[[], float],
+        hurry: Callable[[], None] = lambda: None,
     ) -> None:
         self.uuid, self._outbox, self._clock = uuid, outbox, clock
-        self._publish, self._request_proposal = publish, request_proposal
+        self._publish, self._request_proposal, self.hurry = publish, request_proposal, hurry
         self._held: int | None = None
         self._progress: Progress | None = None
         self._proposal: Trial | None = None
@@ -36,6 +37,11 @@ class Reports:
     @property
     def finished(self) -> bool:
         return self._progress is not None and self._progress.remaining == 0 and not self.unconfirmed
+
+    @property
+    def activity(self) -> str:
+        """How far the optimizer's fit has come. `hurry` ends it."""
+        return self._progress.activity if self._progress else ""
 
     def hold(self, result: Result) -> None:
         """Keep on disk what is known so far of a trial, in case this process dies."""

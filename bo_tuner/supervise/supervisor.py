@@ -84,6 +84,10 @@ class Supervisor:
         """Whether a stop has gone out and is not yet confirmed, in whatever state."""
         return self._stopping is not None and not self._stopping.confirmed
 
+    @property
+    def _is_fitting(self) -> bool:
+        return self._state == "awaiting a proposal" and self._trial is None and bool(self._reports.activity)
+
     def hear_cost(self, cost: float) -> None:
         """From the topic, where it names no trial."""
         if math.isfinite(cost):
@@ -98,6 +102,9 @@ class Supervisor:
         if action == "skip" and self._stopping and self._stopping.can_waive:
             self._stopping.waive()
             return True, "going on, on your word that the robot is at rest"
+        if action == "skip" and self._is_fitting:
+            self._reports.hurry()
+            return True, "the next trial will be chosen without this fit"
         if action not in self._actions() or self._trial is None:
             return False, f"cannot {action} now: {self._state}. {self.status.awaiting}"
         if trial_id not in (None, self._trial.id):
@@ -161,7 +168,7 @@ class Supervisor:
             "stop": self._state != "finished",
             "discard": self._state in (*UNDER_WAY, "stopping", "awaiting a cost")
             or bool(self._last and self._last.outcome and self._state != "finished"),
-            "skip": waiting or bool(self._stopping and self._stopping.can_waive),
+            "skip": waiting or self._is_fitting or bool(self._stopping and self._stopping.can_waive),
             "fall": (waiting and self._voids > 0) or self._state == "awaiting a cost",
             "cost": external and self._state in ("running", "stopping", "awaiting a cost"),
         }
@@ -180,7 +187,7 @@ class Supervisor:
         if self._state == "awaiting the operator" and self._voids >= VOIDS_BEFORE_ASKING:
             return f"These parameters were void {self._voids} times. Start {name} to retry, skip it, or call it a fall."
         return {
-            "awaiting a proposal": "The optimizer is choosing parameters.",
+            "awaiting a proposal": f"The optimizer is choosing parameters. {self._reports.activity}".strip(),
             "awaiting the operator": f"Reset the robot, then start {name}.",
             "applying": f"Setting the parameters of {name}.",
             "running": f"Measuring {name}.",

@@ -4,7 +4,7 @@ parameters:
   ki: {min: 0.1, max: 200, log: true}
   kd: {min: 0.1, max: 10, log: true}
 baseline: {kp: 8, ki: 1, kd: 0.5}
-optimizer: {trials: 12}
+optimizer: {trials: 5}
 
 controller:
   node: /servo
@@ -23,3 +23,6 @@ trial:
     - {publish: /servo/reference, message: {data: 0.8}}
   on_stop:
     - {call: /servo/stop}
+
+simulation:                  # none is needed: the joint's plant is fitted to the trials
+  pid: {p: kp, i: ki, d: kd, reference: wanted, measured: angle, limit: 25}

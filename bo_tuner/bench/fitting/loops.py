@@ -72,7 +72,10 @@ LOOPS: dict[str, tuple[Sequence[Loop], float]] = {
         ],
         3.476,
     ),
-    "tank": ([Loop(_run_tank, 1000.0, {"p": (0.9, 4.5), "i": (0.01, 0.16)}, (1.3, 0.03), [0, None], (0.0, 9.0))], 0.3448),
+    "tank": (
+        [Loop(_run_tank, 1000.0, {"p": (0.9, 4.5), "i": (0.01, 0.16)}, (1.3, 0.03), [0, None], (0.0, 9.0))],
+        0.3448,
+    ),
     "delay": ([_joint(period=0.01, delay=3, lag=0.02, weight=4.0, drag=0.05, viscous=0.4, winds_up=True)], 0.1951),
     "two_joints": ([_FLEXURE, _FRICTION], 0.3052),
 }

@@ -7,7 +7,7 @@ from bo_tuner.bench.plants.physics import Physics
 from bo_tuner.bench.plants.tasks import PLANTS, SIMULATORS, physics_of_run, trace_plant
 from bo_tuner.core import Array, Parameters, Trace
 
-ROWS, ROLLOUTS = 4096, 1000
+ROWS, ROLLOUTS = 4096, 700
 RANGES = {
     "inertia": (0.6, 1.3),
     "strength": (0.8, 1.2),

@@ -40,6 +40,7 @@ class Optimizer:
         self._tell_progress()
         process.listen(DiagnosticArray, "result", 100, self._hear_result)
         serve_trigger(node, "propose", self._propose)
+        serve_trigger(node, "hurry", self._hurry)
         serve_named(node, "note", self._note)
         if not study.finished:
             self._thinker.submit(study.prepare)  # if it fails, so does the first `ask`, which says why
@@ -52,7 +53,7 @@ class Optimizer:
             self._narrator.proposed()
         elif time.monotonic() >= self._look_at:  # `try`, `correct` and `confirm` write to the store themselves
             self._look_at, stored = time.monotonic() + LOOK_PERIOD, self._study.stored
-            if self._told != (stored.trials, stored.requests):
+            if self._told != (stored.trials, stored.requests, self._study.activity):
                 self._tell_progress()
 
     def _propose(self) -> Answer:
@@ -61,6 +62,10 @@ class Optimizer:
         # Unlike `ask`, this puts no open trial off. Only the trial manager knows whether that has begun.
         self._asking = self._asking or self._thinker.submit(self._study.ask_batch, 1)
         return True, "the trial will be on `proposal`"
+
+    def _hurry(self) -> Answer:
+        self._study.hurry()
+        return True, "a proposal that is under way does without its fit"
 
     def _hear_result(self, message: DiagnosticArray) -> None:
         try:
@@ -79,7 +84,7 @@ class Optimizer:
 
     def _tell_progress(self, answered: int | None = None) -> None:
         stored = self._study.stored
-        self._told = (list(stored.trials), list(stored.requests))
+        self._told = (list(stored.trials), list(stored.requests), self._study.activity)
         progress = wire.Progress(
             stored.uuid,
             stored.remaining,
@@ -87,6 +92,7 @@ class Optimizer:
             answered,
             not any(trial.id == answered and trial.state != "void" for trial in stored.trials),
             stored.superseded,
+            self._study.activity,
         )
         self._progress.publish(String(data=json.dumps(asdict(progress))))
 
@@ -98,6 +104,7 @@ def serve(process: Process) -> None:
     # The launcher has already described the simulation that the other thread loads.
     log.addFilter(lambda record: record.levelno > logging.INFO or record.threadName == "MainThread")
     optimizer = Optimizer(process, study)
-    while not process.lifetime.over:
-        process.spin(POLL)
-        optimizer.step()
+    with study:
+        while not process.lifetime.over:
+            process.spin(POLL)
+            optimizer.step()

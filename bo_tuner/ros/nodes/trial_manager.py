@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -26,12 +27,13 @@ from bo_tuner.ros.runtime import ANY_PUBLISHER, LATCHED, LATEST, LOSSLESS, Prior
 from bo_tuner.ros.spinner import Caller, Inbox
 from bo_tuner.study.store import read_study
 from bo_tuner.study.stored_study import StoredStudy
+from bo_tuner.study.traces import keep_trace
 from bo_tuner.supervise.attempt import TrialContext
 from bo_tuner.supervise.journal import Journal
 from bo_tuner.supervise.reports import Reports
 from bo_tuner.supervise.requests import Requests
 from bo_tuner.supervise.supervisor import Supervisor
-from bo_tuner.system import log
+from bo_tuner.system import HeldFolder, log
 
 BUSY_POLL, IDLE_POLL = 0.004, 0.02  # s
 STATUS_PERIOD = 0.2  # s
@@ -59,18 +61,21 @@ class TrialManager:
         journal.claim(users_nodes(config, namespace), LOCK_PATIENCE)
 
         results = node.create_publisher(DiagnosticArray, "result", 100)
-        self._propose = Caller(node, Trigger, "propose")
+        propose, hurry = (Caller(node, Trigger, name) for name in ("propose", "hurry"))
         self._reports = Reports(
             stored.uuid,
             outbox,
             lambda result: results.publish(diagnostic_array(wire.encode_result(result))),
-            self._request_proposal,
+            functools.partial(_trigger, propose),
             time.monotonic,
+            functools.partial(_trigger, hurry),
         )
         signals = self._feeds.signals
         context = TrialContext(
             config, namespace, Requests(link), self._own_nodes, signals, scorer, journal, self._queue_trace, scorers
         )
+        if config.fits:
+            context = replace(context, keep_trace=_trace_keeper(HeldFolder(process.study_folder())))
         self._supervisor = Supervisor(context, self._reports)
         self._statuses = node.create_publisher(DiagnosticArray, "status", LATCHED)
         self._traces = node.create_publisher(Float64MultiArray, "trace", LOSSLESS)
@@ -118,10 +123,6 @@ class TrialManager:
     def _command(self, fields: dict[str, Any]) -> Answer:
         return self._supervisor.command(str(fields["action"]), fields.get("trial"), float(fields.get("cost", math.nan)))
 
-    def _request_proposal(self) -> None:
-        if self._propose.is_ready():
-            self._propose.send(Trigger.Request())
-
     def _hear_proposal(self, message: DiagnosticArray) -> None:
         if len(message.status) > 1:  # else it is not an optimizer's of ours
             self._reports.hear_proposal(*wire.decode_proposal(wire.read_statuses(message)))
@@ -157,6 +158,24 @@ class TrialManager:
         if not self._logged and (lasting or needs_operator):
             self._logged = status.awaiting
             log.info("%s%s", "Waiting: " if lasting else "", status.awaiting)
+
+
+def _trigger(service: Caller) -> None:
+    if service.is_ready():
+        service.send(Trigger.Request())
+
+
+def _trace_keeper(folder: HeldFolder) -> Callable[[int, Trace], None]:
+    """A fit needs each trace whole and at once, which a bag that is still being written cannot promise."""
+    import pyarrow.parquet  # noqa: F401 - now, and not while a robot is being stopped
+
+    def keep(trial_id: int, trace: Trace) -> None:
+        try:
+            keep_trace(folder.path, trial_id, trace or None)
+        except OSError as error:
+            log.warning("cannot keep the trace of trial %d for the fit: %s", trial_id, error)
+
+    return keep
 
 
 def _as_it_runs(config: StudyConfig, namespace: str) -> StudyConfig:

@@ -25,7 +25,7 @@ Lookup = Callable[[Trial], dict[str, float]]
 def compared_features(config: StudyConfig, trials: Sequence[Trial], seconds: float) -> tuple[list[dict[str, Any]], str]:
     """A plot per feature that both sides have, and a sentence on where the simulated values are from."""
     simulation = config.simulation
-    if simulation is None:
+    if simulation is None or simulation.pid:
         return [], ""
     done = [trial for trial in learnable(config.space, trials) if trial.metrics or trial.succeeded]
     try:
