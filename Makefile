@@ -19,7 +19,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test lint colcon venv
 
 demo: $(INSTALLED)
-	$(BIN)/bo-tuner run atrias_5d --out runs/demo --trials 8 --set simulation.samples=2000
+	$(BIN)/bo-tuner run atrias_5d --out runs/demo --trials 4 --set simulation.samples=2000
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest -n 2 --dist loadgroup

@@ -83,3 +83,9 @@ simulation:
   samples: 200000
   duration: 5
   features: [seconds, x_end, torque_squared, x_1, x_2, x_3, x_4, x_5, tilt_1, tilt_2, tilt_3, tilt_4, tilt_5]
+  # `auto` fits these to the trials. The simplified gears still have no friction.
+  rollouts: 150
+  unknowns:
+    mass_scale: {min: 0.9, max: 1.1}
+    com_shift: {min: -0.03, max: 0.03}    # m
+    delay: {min: 0, max: 0.002}           # s

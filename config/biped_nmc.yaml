@@ -38,3 +38,9 @@ simulation:
   samples: 100000
   duration: 5
   features: [seconds, x_end, tilt_end, speed_end, torque_squared, height_end, vertical_speed_end, tilt_rate_end]
+  # `auto` fits these to the trials. It lacks the rough ground, and the limbs' own errors.
+  rollouts: 150
+  unknowns:
+    mass_scale: {min: 0.9, max: 1.1}
+    mass_scale.trunk: {min: 0.85, max: 1.15}
+    com_shift: {min: -0.01, max: 0.01}    # m

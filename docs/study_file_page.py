@@ -27,6 +27,7 @@ the file, and units are SI. `--set KEY=VALUE` changes any key, as in `--set robo
 | Trials | {limits.MAX_TRIALS:,} |
 | A trial's length | {limits.MAX_TRIAL_SECONDS:,.0f} s |
 | A note | {limits.MAX_NOTE_CHARACTERS:,} characters |
+| Unknowns; PID loops | {limits.MAX_UNKNOWNS}; {limits.MAX_PID_LOOPS} |
 | A dataset | {limits.MAX_DATASET_ROWS:,} rows, {limits.MAX_DATASET_BYTES // 1024**3} GiB |
 """
 

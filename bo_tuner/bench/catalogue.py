@@ -20,6 +20,7 @@ BENCHMARKS = {
     "tuning": ("tuning.benchmark:tuning", "Eleven plants, six by others, from mediocre gains and with no simulator"),
     "carry": ("tuning.benchmark:carry", "Ten trials after carrying those of a changed robot, against 20 from scratch"),
     "fit_atrias": ("fitting.benchmark:atrias", "ATRIAS, 5 and 9 gains, with a simulator that is fitted to the trials"),
+    "fit_muscles": ("fitting.benchmark:muscles", "The same for the reflex controllers, with 16 and 50 gains"),
     "fit_plants": ("fitting.benchmark:plants", "The small plants, with fitted simulators: biased, lacking, misleading"),
     "fit_pid": ("fitting.benchmark:pid", "Seven PID loops with no simulator, from mediocre gains"),
     "ablation": ("ablation:on_plants", "auto without each part that deals with falls and simulators"),

@@ -21,6 +21,7 @@ from bo_tuner.simulation.workers import Workers
 
 CALIBRATING_SHARE = 0.3
 MOST_TARGETS, MOST_READ = 3, 8  # trials that one part is fitted to, and that are looked at for a trace
+MOST_FALLS_REPEATED = 3
 FEWEST_MEMBERS, MOST_MEMBERS = 8, 32
 LONGEST_SAVING = 4.0  # how much cheaper the start of a trial is taken to be, at most
 SECONDS_PER_PROPOSAL = 10.0
@@ -29,6 +30,12 @@ FEWEST_ROLLOUTS, MOST_ROLLOUTS = 50, 2000  # by default
 
 class NoTracesError(FitError):
     """There is nothing to fit to yet."""
+
+
+def members_of(twin: Twin, ensembles: Sequence[Ensemble]) -> list[Sequence[Physics]]:
+    return list(
+        zip(*(part.physics(each.members) for part, each in zip(twin.parts, ensembles, strict=True)), strict=True)
+    )
 
 
 class Fitter:
@@ -82,13 +89,10 @@ class Fitter:
             rng = np.random.default_rng([self.config.optimizer.seed, len(history), index])
             modes = earlier.ensembles[index].modes if earlier else np.empty((0, len(part.unknowns)))
             ensembles.append(self._calibrate(history, rollouts, index, modes, CALIBRATING_SHARE * budget, rng))
-        self.memory.fits.append(Fit(len(history), self._digest(history), ensembles))
+        surprises = self._surprises(history, rollouts, members_of(rollouts.twin, ensembles))
+        self.memory.fits.append(Fit(len(history), self._digest(history), ensembles, surprises))
         self.memory.save()
         return self.memory.fits[-1]
-
-    def members(self, twin: Twin, fit: Fit) -> list[Sequence[Physics]]:
-        by_part = (part.physics(each.members) for part, each in zip(twin.parts, fit.ensembles, strict=True))
-        return list(zip(*by_part, strict=True))
 
     def prior_members(self, twin: Twin) -> list[Sequence[Physics]]:
         """The middle of the ranges, and draws from all over them."""
@@ -125,6 +129,14 @@ class Fitter:
 
         calibration = Calibration(part, residuals, targets.groups, rng)
         return calibration.run(earlier, evaluations, self._member_count, targets.names)
+
+    def _surprises(self, history: Sequence[Observation], rollouts: Rollouts, members: list[Sequence[Physics]]) -> int:
+        falls = [each for each in history if each.fell and not each.is_carried and not self.memory.has_led(each.point)]
+        rollouts.twin.likeliest, count = members[0], 0
+        for fall in falls[-MOST_FALLS_REPEATED:]:
+            wanted = [Foretelling(self._parameters(fall), each, fall.condition, n) for n, each in enumerate(members)]
+            count += all(outcome and not outcome.fell for outcome in rollouts.outcomes(wanted))
+        return count
 
     def _telling(self, history: Sequence[Observation], part: Part) -> list[Observation]:
         """The latest trial, the latest fall, the best, and then the others from the latest back."""

@@ -22,7 +22,7 @@ MOST_CORRECTING = 12  # trials under each condition
 ERROR_LENGTH = 0.3  # as the RMS of a stretched step
 ERROR_LEVEL, ERROR_NOISE = 25.0, 0.03  # variances, against that of the error's shape
 USUAL_ERROR = 0.08  # of a cost or a metric, until trials show more
-KEPT_ROOM, MOST_KEPT_ROOM = 0.4, 1.0  # shares of the leader's; the second with the error's deviation added
+KEPT_ROOM, MOST_KEPT_ROOM = 0.4, 1.0  # shares of the leader's; the second with two deviations of the error
 FALL_REACH = 0.7  # of the way from a trial that fell to the nearest success: there, the simulator is not believed
 
 
@@ -117,7 +117,7 @@ class Forecaster:
             for requirement, room, errors, simulated in zip(self._requirements, rooms, others, metrics, strict=True):
                 values, deviations = errors.corrected(places, simulated)
                 if room is not None:
-                    deviations = np.minimum(KEPT_ROOM * room + deviations, MOST_KEPT_ROOM * room)
+                    deviations = np.minimum(KEPT_ROOM * room + 2 * deviations, MOST_KEPT_ROOM * room)
                 excess = np.fmax(excess, (requirement.excess({requirement.metric: values}) + deviations) / errors.size)
             each.append((fell, lasted, excess, cost_errors.corrected(places, costs)[0]))
         fell, lasted, excess, costs = map(np.array, zip(*each, strict=True))

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from bo_tuner.core import InputError
+from bo_tuner.core import Array, InputError
 from bo_tuner.fitting.calibration import Ensemble
-from bo_tuner.fitting.trust import Lead, overall_misfit
+from bo_tuner.fitting.trust import Lead, Trust, overall_misfit, record_of
+from bo_tuner.optimize import History
+from bo_tuner.optimize.proposal_context import SAME_POINT
 from bo_tuner.system import write_durably
 
 FIT_FORMAT = 1
@@ -25,6 +27,7 @@ class Fit:
     count: int
     digest: str
     ensembles: list[Ensemble]  # one for each part
+    surprises: int  # of the latest falls that it did not propose, those that no member repeats
 
     @property
     def misfits(self) -> dict[str, float]:
@@ -57,6 +60,12 @@ class FitMemory:
             self.fits = [Fit(**fit | {"ensembles": list(map(_ensemble, fit["ensembles"]))}) for fit in content["fits"]]
         except (ValueError, LookupError, TypeError) as error:
             raise InputError(f"{path}: cannot read this ({error}). Delete it to fit anew; no trial is lost") from None
+
+    def trust(self, fit: Fit, trials: History) -> Trust:
+        return Trust(fit.misfit, record_of(self.leads, fit.surprises, trials))
+
+    def has_led(self, point: Array) -> bool:
+        return any(np.abs(point - lead.point).max() < SAME_POINT for lead in self.leads)
 
     def save(self) -> None:
         del self.fits[:-KEPT_FITS]

@@ -43,7 +43,7 @@ class _Loop:
             "order": Dimension("order", 0, 1, whole=True, choices=(1, 2)),
             "gain": (1 / self.seconds, 0.5 / self._step, True),  # as the pace of the first trial's loop, rad/s
             "damping": (0.003, 10.0, True),
-            "stiffness": (-1.0, SIGNED, False),
+            "stiffness": (-2.0, SIGNED, False),
             "friction": (0.0005, 0.5, True),
             "bias": (-SIGNED, SIGNED, False),
             "start_rate": (-SIGNED, SIGNED, False),

@@ -8,12 +8,12 @@ import numpy as np
 from bo_tuner.core import Array, BoTunerError, Prediction
 from bo_tuner.core.objective import MAX_RISK
 from bo_tuner.fitting.findings import verdict
-from bo_tuner.fitting.fitter import CALIBRATING_SHARE, Fitter, NoTracesError
+from bo_tuner.fitting.fitter import CALIBRATING_SHARE, Fitter, NoTracesError, members_of
 from bo_tuner.fitting.forecast import Forecaster, KnownOutcomes
 from bo_tuner.fitting.memory import Fit
 from bo_tuner.fitting.rollouts import Rollouts
 from bo_tuner.fitting.search import Choice, EnsembleSearch, is_new, judge
-from bo_tuner.fitting.trust import KEPT_PROMISE, Lead, Trust, trust_in
+from bo_tuner.fitting.trust import KEPT_PROMISE, Lead, Trust
 from bo_tuner.optimize import Problem, Proposal, ProposalContext
 from bo_tuner.optimize.auto.conditions import present_condition
 from bo_tuner.optimize.auto.strategy import Auto
@@ -22,10 +22,13 @@ from bo_tuner.system import log, progress_bar
 
 Watcher = Callable[[str], None]
 
-LONGEST_OWN_STEP = 0.04  # stretched RMS, over the trust: what a trusted simulator has left to find lies near
-WORTHWHILE = 0.01  # a gain, as a share of the cost
+LONGEST_OWN_STEP = 0.03  # stretched RMS, over the trust: what a trusted simulator has left to find lies near
+WORTHWHILE, WORTHWHILE_PER_MISFIT = 0.01, 0.1  # a gain, as a share of the cost
+ALIKE = 0.01  # the same for a difference that does not count, and as much again for each fall
+AMPLE_ROOM = 0.4  # of the most that any trial has left to a limit
 TOLERATED_LOSS = 0.05  # that a proposal of `auto`'s own may be expected to bring
 RETREATS = (1.0, 0.6, 0.3, 0.1)  # shares of its step
+FIRST_CANDIDATES = 8
 EAGER_TRIALS, REFIT_GROWTH = 3, 2
 ERROR_OF_COST, ERROR_OF_GAIN = 0.04, 0.25  # deviations, as shares of each, beside the members' own
 
@@ -76,11 +79,10 @@ class FittedAuto(Auto):
         budget = self._budget = fitter.budget(rollouts, usual.point if leader is None else leader)
         if not context.history:
             forecaster = Forecaster(context, rollouts, fitter.prior_members(rollouts.twin))
-            found = None if len(context.pending) else self._search(context, forecaster, None, 1.0, budget)
-            return self._proposal(context, forecaster, found, None) if found and len(found.costs) else usual
+            return usual if len(context.pending) else self._first(context, forecaster, usual)
 
         fit = fit or fitter.fit(context.history, rollouts, budget)
-        trust, is_fresh = trust_in(fit.misfit, fitter.memory.leads, context.trials), fit.count == len(context.history)
+        trust, is_fresh = fitter.memory.trust(fit, context.trials), fit.count == len(context.history)
         if is_fresh:
             fit_log.info("%s", verdict(fit, trust))
         if rollouts.failure:
@@ -90,22 +92,37 @@ class FittedAuto(Auto):
             return usual
 
         self._known = {fit.digest: self._known.get(fit.digest, {})}
-        forecaster = Forecaster(context, rollouts, fitter.members(rollouts.twin, fit), leader, self._known[fit.digest])
+        forecaster = Forecaster(
+            context, rollouts, members_of(rollouts.twin, fit.ensembles), leader, self._known[fit.digest]
+        )
         present = None if leader is None else judge(forecaster, leader[None])[0]
         if is_fresh and trust.has_say and not len(context.pending) and not self._must_confirm(context, is_repeat):
             found = self._search(context, forecaster, leader, trust.reach, round((1 - CALIBRATING_SHARE) * budget))
             if found and present and found.failures > _tolerated(present, forecaster):
                 found = _retreat(context, forecaster, present, found.point, RETREATS[1:], np.inf) or found
-            if found and _is_worth_trying(found, present, forecaster, bool(context.trials.failed.all())):
+            if found and _is_worth_trying(found, present, forecaster, bool(context.trials.failed.all()), fit.misfit):
                 self._note_lead(found, present)
                 return replace(self._proposal(context, forecaster, found, present), advice=usual.advice)
         return usual if is_repeat or present is None else self._vetted(context, forecaster, usual, present, trust)
 
+    def _first(self, context: ProposalContext, forecaster: Forecaster, usual: Proposal) -> Proposal:
+        """Of the safest rows, the first that survives most. A search for cost would exploit what the model lacks."""
+        rows = self._promising_rows(context)[:FIRST_CANDIDATES]
+        fewest, safest = np.inf, usual.point
+        for point in (usual.point, *rows[is_new(context, rows)]):
+            if fewest and (failures := forecaster(point[None]).failures[0]) < fewest:
+                fewest, safest = failures, point
+        chance = (fewest + 0.5) / (len(forecaster.members) + 1)
+        return (
+            usual if safest is usual.point else replace(usual, point=safest, prediction=Prediction(fall_chance=chance))
+        )
+
     def _is_due(self, context: ProposalContext, fit: Fit) -> bool:
         """After the first trials and after each that it led or that failed. Else ever more seldom."""
         count, last = len(context.history), context.trials[-1:]
-        was_led = any(np.abs(last.points - lead.point).max() < SAME_POINT for lead in self._fitter.memory.leads)
-        is_news = bool(last.failed[0]) and trust_in(fit.misfit, self._fitter.memory.leads, context.trials).has_say
+        memory = self._fitter.memory
+        was_led = memory.has_led(last.points[0])
+        is_news = bool(last.failed[0]) and memory.trust(fit, context.trials).has_say
         return count <= EAGER_TRIALS or was_led or is_news or count >= REFIT_GROWTH * fit.count
 
     def _must_confirm(self, context: ProposalContext, is_repeat: bool) -> bool:
@@ -155,15 +172,22 @@ class FittedAuto(Auto):
 
 
 def _leader(context: ProposalContext) -> Array | None:
-    """The best point that has not fallen, within today's limits."""
+    """The best point that has not fallen, unless it came close to a limit and another is nearly as good."""
     trials = context.trials[~context.trials.carried]
     if trials.fell.all():
         return None
     points = trials.by_point(context.objective, lambda points: np.full((len(points), 1), np.nan))
     broke = np.asarray((points.excess > 0).any(axis=1))
     order = replace(points, unfit=broke).order
-    best = points.points[order[0]]
-    return None if points.fell[order[0]] else best if context.inside(best) else context.allowed(best)
+    if points.fell[order[0]]:
+        return None
+    lowest = points.costs[order[0]]
+    slack = ALIKE * (1 + np.count_nonzero(trials.fell)) * abs(lowest)
+    alike = order[(points.costs[order] <= lowest + slack) & (broke[order] == broke[order[0]])]
+    with np.errstate(all="ignore"):
+        rooms = np.nan_to_num(points.margins[alike] / np.fmax.reduce(trials.margins), nan=1.0)
+    best = points.points[alike[np.argmax(np.minimum(rooms.min(axis=1, initial=1.0), AMPLE_ROOM))]]
+    return best if context.inside(best) else context.allowed(best)
 
 
 def _retreat(
@@ -191,9 +215,10 @@ def _tolerated(present: Choice, forecaster: Forecaster) -> int:
     return min(present.failures, len(forecaster.members) // 4)
 
 
-def _is_worth_trying(found: Choice, present: Choice | None, forecaster: Forecaster, has_all_failed: bool) -> bool:
+def _is_worth_trying(
+    found: Choice, present: Choice | None, forecaster: Forecaster, has_all_failed: bool, misfit: float
+) -> bool:
     if present is None or has_all_failed:
         return 2 * found.failures <= len(forecaster.members)
-    return found.failures <= _tolerated(present, forecaster) and present.cost - found.cost > WORTHWHILE * abs(
-        found.cost
-    )
+    least = max(WORTHWHILE, WORTHWHILE_PER_MISFIT * misfit) * abs(found.cost)
+    return found.failures <= _tolerated(present, forecaster) and present.cost - found.cost > least

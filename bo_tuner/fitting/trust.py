@@ -10,7 +10,7 @@ from bo_tuner.optimize.proposal_context import SAME_POINT
 
 EXACT = 1e-3  # a misfit of a signal that is given and not simulated, such as a reference
 REACH = 0.45  # at most: a gain with wide bounds then moves about fourfold
-CLOSE_MISFIT, GOOD_MISFIT, HOPELESS_MISFIT = 0.04, 0.3, 0.7
+CLOSE_MISFIT, GOOD_MISFIT, HOPELESS_MISFIT = 0.04, 0.3, 0.65
 AFTER_A_FAILURE, AFTER_A_LOSS, AFTER_A_GAIN = 0.3, 0.55, 1.5
 KEPT_PROMISE = 0.25  # the share of a promised gain that must come true
 LEAST_TRUST = 0.2
@@ -52,7 +52,7 @@ def overall_misfit(misfits: Mapping[str, float]) -> float:
     return float(np.mean([min(each, 1.0) for each in misfits.values() if each > EXACT] or [0.0]))
 
 
-def trust_in(misfit: float, leads: Sequence[Lead], trials: History) -> Trust:
+def record_of(leads: Sequence[Lead], surprises: int, trials: History) -> float:
     record = 1.0
     for lead in leads:
         ran = trials[(np.abs(trials.points - lead.point).max(axis=1) < SAME_POINT) & ~trials.carried]
@@ -61,4 +61,4 @@ def trust_in(misfit: float, leads: Sequence[Lead], trials: History) -> Trust:
         elif len(ran):
             kept = lead.to_beat is None or ran.costs.mean() < lead.to_beat
             record = min(record * (AFTER_A_GAIN if kept else AFTER_A_LOSS), 1.0)
-    return Trust(misfit, record)
+    return record * AFTER_A_LOSS**surprises

@@ -10,7 +10,6 @@ from bo_tuner.fitting.findings import Findings, findings_of
 from bo_tuner.fitting.fitter import Fitter
 from bo_tuner.fitting.memory import FitMemory
 from bo_tuner.fitting.rollouts import FitError, Rollouts
-from bo_tuner.fitting.trust import trust_in
 from bo_tuner.optimize import History
 from bo_tuner.simulation.workers import Workers
 from bo_tuner.study.history import observations
@@ -39,7 +38,7 @@ def fit_study(folder: Path, stored: StoredStudy, config: StudyConfig) -> Finding
             raise InputError(f"{folder}: cannot fit the simulator: {error}") from None
     if rollouts.failure:
         log.warning("Some rollouts failed: %s", rollouts.failure)
-    trust = trust_in(fit.misfit, memory.leads, History.of(config.space, history, config.objective))
+    trust = memory.trust(fit, History.of(config.space, history, config.objective))
     return findings_of(rollouts.twin, fit, trust)
 
 

@@ -30,7 +30,14 @@ class _ShippedTask(StudyTask):
 
 
 def atrias(overrides: Sequence[str]) -> Benchmark:
-    rows = {"atrias_5d": 8000, "atrias_9d": 20_000}
+    return _shipped({"atrias_5d": 8000, "atrias_9d": 20_000}, overrides)
+
+
+def muscles(overrides: Sequence[str]) -> Benchmark:
+    return _shipped({"biped_nmc": 20_000, "atrias_vnmc": 5000}, ["optimizer.trials=20", *overrides])
+
+
+def _shipped(rows: dict[str, int], overrides: Sequence[str]) -> Benchmark:
     studies = {name: load_study(name, [f"simulation.samples={count}", *overrides]) for name, count in rows.items()}
     return Benchmark([_ShippedTask(study, name) for name, study in studies.items()], METHODS, report=_costs_table)
 

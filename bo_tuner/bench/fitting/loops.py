@@ -54,7 +54,7 @@ _WHEEL = Servo(
 )._replace(senses_speed=True, winds_up=True)
 _FLEXURE = _joint(spring=150.0, weight=3.0, senses_load=False)
 _FRICTION = _joint(sliding=1.5, weight=2.0, resolution=0.0015, derivative_of_error=True)
-# With the least mean cost that `benchmarks/best_known.py` found. The last two were held out while this was developed.
+# With the least mean cost that `benchmarks/best_known.py` found. The fit was not tuned on the last two.
 LOOPS: dict[str, tuple[Sequence[Loop], float]] = {
     "flexure": ([_FLEXURE], 0.1616),
     "backlash": ([_joint(spring=800.0, backlash=0.015, sliding=0.2, viscous=0.3)], 0.1466),

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ LINGER = 0.5  # s for the last messages to arrive
 class TrialManager:
     """One thread polls its topics and steps the supervisor."""
 
-    def __init__(self, process: Process, stored: StoredStudy, outbox: Outbox) -> None:
+    def __init__(self, process: Process, folder: Path, stored: StoredStudy, outbox: Outbox) -> None:
         self._process, node = process, process.node
         namespace = node.get_namespace().rstrip("/")
         config = self._config = _as_it_runs(stored.config, namespace)
@@ -75,7 +76,7 @@ class TrialManager:
             config, namespace, Requests(link), self._own_nodes, signals, scorer, journal, self._queue_trace, scorers
         )
         if config.fits:
-            context = replace(context, keep_trace=_trace_keeper(HeldFolder(process.study_folder())))
+            context = replace(context, keep_trace=_trace_keeper(HeldFolder(folder)))
         self._supervisor = Supervisor(context, self._reports)
         self._statuses = node.create_publisher(DiagnosticArray, "status", LATCHED)
         self._traces = node.create_publisher(Float64MultiArray, "trace", LOSSLESS)
@@ -194,4 +195,4 @@ def serve(process: Process) -> None:
     folder = process.study_folder()
     stored = read_study(folder)
     with Outbox(folder, LOCK_PATIENCE) as outbox:
-        TrialManager(process, stored, outbox).serve()
+        TrialManager(process, folder, stored, outbox).serve()
