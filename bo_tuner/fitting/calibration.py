@@ -4,6 +4,7 @@ Points lie in the unknowns' unit cube. Slopes come from wide differences that na
 contacts and whole-tick delays do not mislead them.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -72,7 +73,7 @@ class Calibration:
         count = int(np.clip(evaluations // (STEPS_PER_DESCENT * per_step), 1, MOST_DESCENTS))
         draws = max(round(DRAWN_SHARE * evaluations / (2 if len(earlier) else 1)), 4)
         starts = np.vstack([earlier, np.full(width, 0.5), self._rng.beta(1.5, 1.5, (draws, width))])
-        descents = [each for each in _best_first(self._visit(starts)) if np.isfinite(each.loss)][: 2 * count - 1]
+        descents = self._varied([each for each in self._visit(starts) if np.isfinite(each.loss)])[: 2 * count - 1]
         if not descents:
             raise FitError("no rollout could be compared with the traces")
         left, steps = evaluations - len(starts), 0
@@ -80,7 +81,7 @@ class Calibration:
             self._step(moving)
             left, steps = left - len(moving) * per_step, steps + 1
             if steps % 4 == 0:
-                descents = _best_first(descents)[: max(2 * len(descents) // 3, (count + 1) // 2)]
+                descents = self._varied(descents)[: max(2 * len(descents) // 3, (count + 1) // 2)]
         best = (descents := _best_first(descents))[0]
         modes = [each for each in descents if each.loss < best.loss + RIVAL_LOSS][:member_count]
         covariances = np.array([np.linalg.inv(each.precision) * np.outer(*[self._smooth] * 2) for each in modes])  # type: ignore[arg-type]
@@ -88,6 +89,16 @@ class Calibration:
         points = np.array([each.point for each in modes])
         members = self._members(points, covariances, best.loss, member_count)
         return Ensemble(points, covariances, members, dict(zip(names, misfits.tolist(), strict=True)))
+
+    def _varied(self, descents: Sequence[_Descent]) -> list[_Descent]:
+        """The best of each set of choices, then the second of each, and so on: a wrong form is often quicker to fit."""
+        places: Counter[bytes] = Counter()
+
+        def place(descent: _Descent) -> int:
+            places[form := (descent.point[~self._smooth] < 0.5).tobytes()] += 1
+            return places[form]
+
+        return sorted(_best_first(descents), key=place)
 
     def _visit(self, points: Array) -> list[_Descent]:
         failed = np.full(len(self._groups), LARGEST_RESIDUAL)
