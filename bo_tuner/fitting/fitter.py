@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from bo_tuner.config import StudyConfig
-from bo_tuner.core import Array
+from bo_tuner.core import Array, Parameters
 from bo_tuner.fitting.calibration import Calibration, Ensemble
 from bo_tuner.fitting.memory import Fit, FitMemory
 from bo_tuner.fitting.pid_twin import PidTwin
@@ -22,6 +22,7 @@ from bo_tuner.simulation.workers import Workers
 CALIBRATING_SHARE = 0.3
 MOST_TARGETS, MOST_READ = 3, 8  # trials that one part is fitted to, and that are looked at for a trace
 MOST_FALLS_REPEATED = 3
+PROBES = 8  # physics that may fail before the simulator is given up
 FEWEST_MEMBERS, MOST_MEMBERS = 8, 32
 LONGEST_SAVING = 4.0  # how much cheaper the start of a trial is taken to be, at most
 SECONDS_PER_PROPOSAL = 10.0
@@ -31,11 +32,13 @@ FEWEST_ROLLOUTS, MOST_ROLLOUTS = 50, 2000  # by default
 class NoTracesError(FitError):
     """There is nothing to fit to yet."""
 
+    def __init__(self) -> None:
+        super().__init__("no trial has a trace. From Python, give `tell` one")
+
 
 def members_of(twin: Twin, ensembles: Sequence[Ensemble]) -> list[Sequence[Physics]]:
-    return list(
-        zip(*(part.physics(each.members) for part, each in zip(twin.parts, ensembles, strict=True)), strict=True)
-    )
+    by_part = (part.physics(each.members) for part, each in zip(twin.parts, ensembles, strict=True))
+    return list(zip(*by_part, strict=True))
 
 
 class Fitter:
@@ -63,8 +66,10 @@ class Fitter:
 
     def budget(self, rollouts: Rollouts, point: Array) -> int:
         """For one proposal. Left to us, it is timed once, at this point."""
-        if self._simulation.rollouts or isinstance(rollouts.twin, PidTwin):
-            return self._simulation.rollouts or rollouts.twin.affordable  # type: ignore[attr-defined]
+        if self._simulation.rollouts:
+            return self._simulation.rollouts
+        if isinstance(rollouts.twin, PidTwin):
+            return rollouts.twin.affordable
         if self.memory.rollouts is None:
             count, middle = self.workers.count if self.workers else 1, self.prior_members(rollouts.twin)[0]
             wanted = [Foretelling(self.config.space.decode(point), middle, None, 0)] * count
@@ -113,11 +118,10 @@ class Fitter:
         part, rules = rollouts.twin.parts[index], self.config.trial
         recordings = list(itertools.islice(self._recordings(self._telling(history, part)), MOST_TARGETS))
         if not recordings:
-            raise NoTracesError("no trial has a trace. From Python, give `tell` one")
+            raise NoTracesError
         each = [rollouts.twin.target(index, one, rules.angles) for one in recordings]
-        draws = part.physics(
-            np.vstack([earlier, np.full(len(part.unknowns), 0.5), rng.random((8, len(part.unknowns)))])
-        )
+        width = len(part.unknowns)
+        draws = part.physics(np.vstack([earlier, np.full(width, 0.5), rng.random((PROBES, width))]))
         targets = Targets(each, rollouts.signal_names(index, draws, each[0]))
         if not targets.names:
             raise FitError("it must return a Trace, with a signal that moves in the trials and has the same name there")
@@ -153,14 +157,13 @@ class Fitter:
     def _first_recording(self, trials: Sequence[Observation]) -> Recording:
         for recording in self._recordings(trials):
             return recording
-        raise NoTracesError("no trial has a trace. From Python, give `tell` one")
+        raise NoTracesError
 
-    def _parameters(self, trial: Observation) -> dict[str, object]:
+    def _parameters(self, trial: Observation) -> Parameters:
         """As they ran, even where the bounds have since narrowed."""
         space = self.config.space
-        return {
-            d.name: d.value(float(d.unbounded(unit))) for d, unit in zip(space.dimensions, trial.point, strict=True)
-        } | dict(space.fixed)
+        pairs = zip(space.dimensions, trial.point, strict=True)
+        return {each.name: each.value(float(each.unbounded(unit))) for each, unit in pairs} | dict(space.fixed)
 
     def _digest(self, history: Sequence[Observation]) -> str:
         model = self._simulation.model_dump_json(include={"function", "fidelity", "fitted_fidelity", "pid", "unknowns"})

@@ -9,19 +9,15 @@ from scipy.spatial.distance import cdist
 
 from bo_tuner.core import Array, Indices, Mask, Outcome, Requirement, Termination
 from bo_tuner.core.outcome import MARGIN_PREFIX
+from bo_tuner.fitting.discrepancy import ERROR_LENGTH, Discrepancy
 from bo_tuner.fitting.rollouts import Foretelling, Rollouts
 from bo_tuner.fitting.twin import Physics
 from bo_tuner.optimize import ProposalContext
-from bo_tuner.optimize.gp.covariance import KernelSum, LogNormal, Matern
-from bo_tuner.optimize.gp.exact import GaussianProcess
 from bo_tuner.optimize.proposal_context import SAME_POINT
 
 KnownOutcomes = dict[tuple[bytes, int, str | None], Outcome | None]  # by point, member and condition
 
 MOST_CORRECTING = 12  # trials under each condition
-ERROR_LENGTH = 0.3  # as the RMS of a stretched step
-ERROR_LEVEL, ERROR_NOISE = 25.0, 0.03  # variances, against that of the error's shape
-USUAL_ERROR = 0.08  # of a cost or a metric, until trials show more
 KEPT_ROOM, MOST_KEPT_ROOM = 0.4, 1.0  # shares of the leader's; the second with two deviations of the error
 FALL_REACH = 0.7  # of the way from a trial that fell to the nearest success: there, the simulator is not believed
 
@@ -55,32 +51,6 @@ class Forecast:
         return np.lexsort((self.cost, -survived * self.fell.all(axis=1), beyond, self.fell.sum(axis=1)))
 
 
-class _Errors:
-    """A Gaussian process on the robot's values less the simulator's. `as_ratio` needs all to have one sign."""
-
-    def __init__(self, places: Array, real: Array, simulated: Array, as_ratio: bool) -> None:
-        known = np.isfinite(real) & np.isfinite(simulated)
-        real, simulated, self._process = real[known], simulated[known], None
-        self.size = float(np.abs(real).max() or 1.0) if len(real) else 1.0
-        self._is_ratio = as_ratio and bool((real * real[:1] > 0).all() and (real * simulated > 0).all())
-        errors = np.log(real / simulated) if self._is_ratio else (real - simulated) / self.size
-        self._deviation = float(np.hypot(errors.std(), USUAL_ERROR)) if len(real) else USUAL_ERROR
-        if len(real):
-            columns, length = slice(0, places.shape[1]), ERROR_LENGTH * np.sqrt(places.shape[1])
-            shape, level = Matern(columns, LogNormal(1.0), LogNormal(length)), LogNormal(ERROR_LEVEL)
-            kernel = KernelSum(shape, Matern(columns, level, LogNormal(1e3)))
-            self._process = GaussianProcess(kernel, places[known], errors, np.full(len(real), ERROR_NOISE))
-
-    def corrected(self, places: Array, simulated: Array) -> tuple[Array, Array]:
-        """The robot's values and their deviations, for `simulated` ones of shape (points, members)."""
-        mean, variance = self._process.predict(places) if self._process else (0 * places[:, 0], 1 + 0 * places[:, 0])
-        deviation = self._deviation * np.sqrt(variance)[:, None]
-        if self._is_ratio:
-            values = simulated * np.exp(mean)[:, None]
-            return values, np.abs(values) * deviation
-        return simulated + self.size * mean[:, None], self.size * deviation + 0 * simulated
-
-
 class Forecaster:
     """`members` hold the physics of each part. The first is the likeliest."""
 
@@ -100,10 +70,11 @@ class Forecaster:
         self._context, self._rollouts, self.members = context, rollouts, members
         trials, rollouts.twin.likeliest = context.trials, members[0]
         is_leader = ~trials.fell & (trials.points == leader).all(axis=1)
-        leading = [each.metrics for each in itertools.compress(context.history, is_leader)]
+        self.leaders_metrics = leading = [each.metrics for each in itertools.compress(context.history, is_leader)]
         names = sorted(name for name in (leading or [{}])[0] if name.startswith(MARGIN_PREFIX))
         self._rooms = np.array([min(each.get(name, np.inf) for each in leading) for name in names])
         self._requirements = [*context.objective.requirements, *(Requirement(name, 0.0, -1) for name in names)]
+        self.unseen: set[str] = set()  # limited metrics that the simulator does not give
         self._errors = [self._learn(index) for index in range(context.objective.condition_count)]
 
     def __call__(self, points: Array, members: Sequence[int] | None = None) -> Forecast:
@@ -126,7 +97,7 @@ class Forecaster:
             fell.any(axis=0) | self._is_near_a_fall(places), lasted.sum(axis=0), excess.max(axis=0), overall
         )
 
-    def _learn(self, condition: int) -> list[_Errors]:
+    def _learn(self, condition: int) -> list[Discrepancy]:
         """Of the cost, and of each requirement's metric. From the best trials and the latest."""
         context, trials = self._context, self._context.trials
         # One from before the bounds narrowed may not be simulated any more.
@@ -134,17 +105,15 @@ class Forecaster:
         places = np.flatnonzero((trials.conditions == condition) & ~trials.carried & ~trials.fell & is_inside)
         places = np.union1d(places[trials[places].order[: MOST_CORRECTING // 2]], places[-MOST_CORRECTING // 2 :])
         fell, _, *simulated = self._simulate(trials.points[places], [0], condition)[..., 0]
-        metrics = (
-            [context.history[int(i)].metrics.get(each.metric, np.nan) for i in places] for each in self._requirements
-        )
-        pairs = zip((trials.costs[places], *map(np.array, metrics)), simulated, strict=True)
-        stretched = context.stretch(trials.points[places])
-        return [
-            _Errors(
-                stretched, real, np.where(fell, np.nan, values), as_ratio=index <= len(context.objective.requirements)
-            )
-            for index, (real, values) in enumerate(pairs)
-        ]
+        stretched, objective = context.stretch(trials.points[places]), context.objective
+        costs, *metrics = (np.where(fell, np.nan, values) for values in simulated)
+        found = [Discrepancy(stretched, trials.costs[places], costs, as_ratio=True)]
+        for requirement, values in zip(self._requirements, metrics, strict=True):
+            real = np.array([context.history[int(place)].metrics.get(requirement.metric, np.nan) for place in places])
+            found.append(Discrepancy(stretched, real, values, as_ratio=requirement in objective.requirements))
+            if np.isnan(values).all() and not fell.all():
+                self.unseen.add(requirement.metric)
+        return found
 
     def _is_near_a_fall(self, places: Array) -> Mask:
         stretch, trials = self._context.stretch, self._context.trials
@@ -168,9 +137,5 @@ class Forecaster:
             required = (outcome.metrics.get(each.metric) for each in self._requirements)
             return [outcome.fell, outcome.metrics.get("duration", 0.0), outcome.cost, *required]
 
-        shape = (len(points), len(members), 3 + len(self._requirements))
-        return (
-            np.array([columns(outcome) for outcome in map(self._known.get, keys)], float)
-            .reshape(shape)
-            .transpose(2, 0, 1)
-        )
+        table = np.array([columns(self._known[key]) for key in keys], float)
+        return table.reshape(len(points), len(members), 3 + len(self._requirements)).transpose(2, 0, 1)

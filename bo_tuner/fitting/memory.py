@@ -64,6 +64,10 @@ class FitMemory:
     def trust(self, fit: Fit, trials: History) -> Trust:
         return Trust(fit.misfit, record_of(self.leads, fit.surprises, trials))
 
+    def note(self, lead: Lead) -> None:
+        self.leads = [*(each for each in self.leads if each.point != lead.point), lead]
+        self.save()
+
     def has_led(self, point: Array) -> bool:
         return any(np.abs(point - lead.point).max() < SAME_POINT for lead in self.leads)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from bo_tuner.fitting.pid_loop import Plant, respond
 from bo_tuner.fitting.rollouts import FitError
 from bo_tuner.fitting.target import FEWEST_SAMPLES, Recording, Target, finite, noise_of
 from bo_tuner.fitting.twin import Part, Physics, Twin, scorer_for
+from bo_tuner.measure.scorer import Scorer, without_cost
 
 FEWEST_STEPS, MOST_STEPS = 400, 6000
 LEAST_SPREAD = 0.005  # its ranges are very wide
@@ -18,6 +20,7 @@ WORK = 4e6  # steps of one proposal's rollouts, each of which has an overhead of
 OVERHEAD = 600
 SHORT_LAG = 4  # sampling periods
 FEWEST_ROLLOUTS = 200
+NUDGE = 1e-6
 SIGNED = 3.0  # an unknown of either sign is the sinh of up to this
 
 
@@ -137,6 +140,16 @@ class _LoopTarget(Target):
     inputs: tuple[float, Array]
 
 
+def _beyond(scorer: Scorer, trace: Trace, signals: Collection[str]) -> set[str]:
+    """The metrics that depend on others than these signals."""
+    scorer = Scorer(without_cost(scorer.config))
+    nudged = {
+        name: (time, values * (1 + NUDGE) + NUDGE) for name, (time, values) in trace.items() if name not in signals
+    }
+    before, after = (scorer.measure(each).metrics for each in (trace, Trace({**trace, **nudged})))
+    return {name for name, value in before.items() if after.get(name) != value}
+
+
 class PidTwin(Twin):
     """`examples` has two trials for each condition: the first, and one whose reference later trials will have."""
 
@@ -147,6 +160,8 @@ class PidTwin(Twin):
         self._loops: list[_Loop] = []
         self._scorers = {name: scorer_for(config.under(name)) for name in examples}
         self._traces = {name: example.trace for name, (_, example) in examples.items()}
+        in_loops = {signal for section in config.simulation.pid for signal in section.signals.values()}
+        self._unseen = {name: _beyond(self._scorers[name], trace, in_loops) for name, trace in self._traces.items()}
         self.parts = []
         for name, recordings in examples.items():
             for section in config.simulation.pid:
@@ -184,7 +199,8 @@ class PidTwin(Twin):
                 )
         if lacking:
             return Outcome(None, Termination.LIMIT, {"duration": -float(lacking)})
-        return self._scorers[condition].measure(Trace(signals))
+        outcome, unseen = self._scorers[condition].measure(Trace(signals)), self._unseen[condition]
+        return replace(outcome, metrics={name: value for name, value in outcome.metrics.items() if name not in unseen})
 
     def reported(self, part: int, physics: Physics) -> Physics:
         return self._loops[part].plant(physics)._asdict()

@@ -63,6 +63,21 @@ def test_each_condition_has_a_plant_of_its_own(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "rule",
+    [{"fall": {"limits": {"rate": [-6, 6]}}}, {"metrics": {"top": "max(abs(rate))"}, "require": {"top": [None, 6]}}],
+)
+def test_a_limit_on_a_signal_outside_the_loop_is_approached_with_care(tmp_path, rule):
+    with Study.open(tmp_path, STUDY | {"trial": STUDY["trial"] | rule}) as study:
+        for _ in range(3):
+            trial = study.ask()
+            trace = step_response(servo.Servo(period=0.01, noise=0.0), **trial.parameters)
+            time, angles = trace["angle"]
+            told = study.tell(trial.id, trace=Trace({**trace, "rate": (time, np.gradient(angles, time))}))
+            assert (told.fell, told.unmet) == (False, [])
+        assert study.best().cost < 0.95 * study.trials[0].cost
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"p": "kq"}, "simulation.pid.p: there is no parameter 'kq'"),
