@@ -48,12 +48,10 @@ def check(
     from bo_tuner.datasets.source import check_simulation
     from bo_tuner.study.preflight import check_runnable, check_signals, table_for
 
-    rules = config.trial
+    rules, has_rows = config.trial, config.simulation and not config.simulation.pid
     if live:
         check_runnable(config)
-    elif (
-        config.robot or config.controller or (not config.simulation and (rules.signals or rules.odometry or rules.imu))
-    ):
+    elif config.robot or config.controller or (not has_rows and (rules.signals or rules.odometry or rules.imu)):
         check_signals(config)
     space, settings = config.space, config.optimizer
     lines = [f"Tuned: {', '.join(space.names)}", *([f"Fixed: {', '.join(space.fixed)}"] if space.fixed else [])]

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from bo_tuner.config.section import Number, Range, Section
 
@@ -31,8 +31,12 @@ class PidSection(Section):
     @field_validator("limit", mode="before")
     @classmethod
     def _one_number_is_both_sides(cls, given: Any) -> Any:
-        if isinstance(given, bool) or not isinstance(given, int | float):
+        if given is None or isinstance(given, list | tuple):
             return given
+        try:
+            given = TypeAdapter(Number).validate_python(given)
+        except ValidationError:
+            raise ValueError(f"give a number, or [low, high]; not {given!r:.60}") from None
         if given <= 0:
             raise ValueError(f"give a number above 0, or [low, high]; not {given:g}")
         return -given, given

@@ -74,6 +74,7 @@ class Forecaster:
         names = sorted(name for name in (leading or [{}])[0] if name.startswith(MARGIN_PREFIX))
         self._rooms = np.array([min(each.get(name, np.inf) for each in leading) for name in names])
         self._requirements = [*context.objective.requirements, *(Requirement(name, 0.0, -1) for name in names)]
+        self.sees_whole_cost = rollouts.twin.sees_whole_cost
         self.unseen: set[str] = set()  # limited metrics that the simulator does not give
         self._errors = [self._learn(index) for index in range(context.objective.condition_count)]
 

@@ -12,7 +12,7 @@ from bo_tuner.fitting.pid_loop import Plant, respond
 from bo_tuner.fitting.rollouts import FitError
 from bo_tuner.fitting.target import FEWEST_SAMPLES, Recording, Target, finite, noise_of
 from bo_tuner.fitting.twin import Part, Physics, Twin, scorer_for
-from bo_tuner.measure.scorer import Scorer, without_cost
+from bo_tuner.measure.scorer import Scorer
 
 FEWEST_STEPS, MOST_STEPS = 400, 6000
 LEAST_SPREAD = 0.005  # its ranges are very wide
@@ -141,12 +141,12 @@ class _LoopTarget(Target):
 
 
 def _beyond(scorer: Scorer, trace: Trace, signals: Collection[str]) -> set[str]:
-    """The metrics that depend on others than these signals."""
-    scorer = Scorer(without_cost(scorer.config))
+    """The metrics that depend on others than these signals, and `cost` if that does."""
     nudged = {
         name: (time, values * (1 + NUDGE) + NUDGE) for name, (time, values) in trace.items() if name not in signals
     }
-    before, after = (scorer.measure(each).metrics for each in (trace, Trace({**trace, **nudged})))
+    outcomes = map(scorer.measure, (trace, Trace({**trace, **nudged})))
+    before, after = (each.metrics | {"cost": each.cost} for each in outcomes)
     return {name for name, value in before.items() if after.get(name) != value}
 
 
@@ -162,6 +162,7 @@ class PidTwin(Twin):
         self._traces = {name: example.trace for name, (_, example) in examples.items()}
         in_loops = {signal for section in config.simulation.pid for signal in section.signals.values()}
         self._unseen = {name: _beyond(self._scorers[name], trace, in_loops) for name, trace in self._traces.items()}
+        self.sees_whole_cost = not any("cost" in names for names in self._unseen.values())
         self.parts = []
         for name, recordings in examples.items():
             for section in config.simulation.pid:

@@ -41,6 +41,8 @@ class Steps:
     def best(self, promising: Array, reach: float, rollouts: int) -> Choice | None:
         """None unless it is as safe as the leader, and promises more than the misfit could account for."""
         context, present = self._context, self._present
+        if present and not present.falls and not len(present.costs):  # the cost is the operator's to give
+            return None
         search = EnsembleSearch(context, self._forecaster, self._leader, reach)
         found = search.best(promising, rollouts // context.objective.condition_count)
         if found is None:
@@ -61,7 +63,8 @@ class Steps:
         present, trust, stretch = self._present, self._trust, self._context.stretch
         if present is None or 2 * present.falls > self._members:
             return usual
-        is_settled = trust.has_say and not self._context.trials.failed.all()  # keeping a requirement may cost
+        knows_cost = trust.has_say and self._forecaster.sees_whole_cost and len(present.costs)
+        is_settled = knows_cost and not self._context.trials.failed.all()  # keeping a requirement may cost
         dearest = present.cost + TOLERATED_LOSS * abs(present.cost) if is_settled else np.inf
         step = np.sqrt(np.square(stretch(usual.point) - stretch(present.point)).mean())
         longest = min(LONGEST_OWN_STEP / (trust.level * step), 1.0) if is_settled and step else 1.0

@@ -45,6 +45,7 @@ class Twin(ABC):
 
     parts: list[Part]
     likeliest: Sequence[Physics] = ()  # the best fit so far
+    sees_whole_cost = True
     replays_per_rollout = 1.0  # in their cost
 
     def target(self, part: int, recording: Recording, angles: Collection[str]) -> Target:

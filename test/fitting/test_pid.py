@@ -77,6 +77,18 @@ def test_a_limit_on_a_signal_outside_the_loop_is_approached_with_care(tmp_path, 
         assert study.best().cost < 0.95 * study.trials[0].cost
 
 
+def test_a_cost_that_the_loop_cannot_foretell_is_left_to_the_trials(tmp_path):
+    def proposals(name, **keys):
+        with Study.open(tmp_path / name, STUDY | {"trial": {"duration": 3}} | keys) as study:
+            for _ in range(4):
+                trial = study.ask()
+                trace = step_response(servo.Servo(period=0.01), **trial.parameters)
+                study.tell(trial.id, cost=(trial.parameters["kp"] - 12) ** 2, trace=trace)
+            return [trial.parameters for trial in study.trials]
+
+    assert proposals("fitted") == proposals("plain", simulation=None)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
