@@ -1,6 +1,6 @@
 """Does memory grow with the number of rollouts? Simulates a study's dataset, which must not be cached yet.
 
-python benchmarks/dataset_memory.py atrias_9d [KEY=VALUE ...]
+python benchmarks/dataset_memory.py atrias_9d simulation.unknowns=null [KEY=VALUE ...]
 """
 
 import sys

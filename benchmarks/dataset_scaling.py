@@ -33,7 +33,7 @@ def rollouts_per_second(config: StudyConfig, jobs: int) -> float:
 
 
 def main() -> None:
-    config, ratios = load_study("atrias_5d"), []
+    config, ratios = load_study("atrias_5d", ["simulation.unknowns=null"]), []
     print(f"atrias_5d at {current_commit()}, {ROWS} rollouts a round")
     for _ in range(ROUNDS):
         one, two = rollouts_per_second(config, 1), rollouts_per_second(config, 2)

@@ -26,7 +26,7 @@ STAGE = """
 
 def photograph_the_page(page: Page, folder: Path) -> None:
     """Rehearses all trials but the last, which runs on the nodes."""
-    study = ["atrias_5d", "--out", str(folder), "--trials"]
+    study = ["atrias_5d", "--set=simulation.unknowns=null", "--out", str(folder), "--trials"]
     subprocess.run([*COMMAND, "rehearse", *study, str(TRIALS - 1)], check=True)
     with subprocess.Popen([*COMMAND, "run", *study, str(TRIALS)], stderr=subprocess.PIPE, text=True) as run:
         assert run.stderr

@@ -52,12 +52,12 @@ class ClosedLoop(Simulator):
     def run(
         self, parameters: Mapping[str, Any], seed: int, cut_off: float = math.inf, with_joints: bool = False
     ) -> Trace:
-        runner = self._runner(*(parameters[name] for name in self._unknowns))
+        runner = self._runner(*((name, parameters[name]) for name in self._unknowns if name in parameters))
         gains = {name: value for name, value in parameters.items() if name not in self._unknowns}
         return runner.run(policy_parameters(self._config, gains), seed, cut_off, with_joints)
 
-    def _new_runner(self, *values: float) -> Runner:
-        physics = dict(zip(self._unknowns, values, strict=True))
+    def _new_runner(self, *unknowns: tuple[str, float]) -> Runner:
+        physics = dict(unknowns)
         if self._fidelity is None:
             plant = make_plant(self._config)
         else:

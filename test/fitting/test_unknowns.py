@@ -128,6 +128,19 @@ def test_the_operator_need_not_wait_for_a_fit(tmp_path, order):
     assert not (project.out / "fit.json").exists()
 
 
+def test_a_dask_cluster_proposes_what_this_machine_does(tmp_path):
+    distributed = pytest.importorskip("distributed", reason="Dask is an extra")
+    project = FittedJoint(tmp_path)
+    with project.open("local") as study:
+        local = project.run(study, 2)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path, "processes": False}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=3, protocol="tcp://", **options) as cluster:
+        config = load_study(project.file, [f"simulation.scheduler={cluster.scheduler_address}"])
+        with Study.open(project.out, config) as study:
+            assert project.run(study, 2)[1].parameters == local[1].parameters
+        assert cluster.scheduler.n_tasks > 20
+
+
 def test_a_long_history_takes_no_more_rollouts_than_a_short_one(tmp_path, monkeypatch):
     counts, run = [], Rollouts._map
     monkeypatch.setattr(Rollouts, "_map", lambda *given: counts.append(len(given[2]) * given[3]) or run(*given))
