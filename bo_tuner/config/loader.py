@@ -53,6 +53,8 @@ def _validated(document: Document, source: Source, overrides: Sequence[str]) -> 
     if not isinstance(document.data, dict):
         raise InputError(f"{source.label}: a study file holds keys such as `parameters:`, and this has none")
     overridden = {_apply(document.data, override): override for override in overrides}
+    if isinstance(simulation := document.data.get("simulation"), dict):
+        _follow_overrides(simulation, [path[1:] for path in overridden if path[0] == "simulation"])
     try:
         study_file = StudyFile.model_validate(document.data)
     except ValidationError as error:
@@ -78,6 +80,15 @@ def _apply(data: dict[str, Any], override: str) -> KeyPath:
     if not equals or not key.strip():
         raise InputError(f"--set {override}: write KEY=VALUE, such as optimizer.trials=30")
     return set_key(data, key, read_yaml(text, f"--set {key}").data)
+
+
+def _follow_overrides(simulation: dict[str, Any], changed: list[KeyPath]) -> None:
+    """`fidelity` is meant for `auto` too, and null removes an unknown, where in a file it asks for the usual range."""
+    if ("fidelity",) in changed and ("fitted_fidelity",) not in changed:
+        simulation.pop("fitted_fidelity", None)
+    if isinstance(unknowns := simulation.get("unknowns"), dict):
+        kept = (name for name, entry in unknowns.items() if entry is not None or ("unknowns", name) not in changed)
+        simulation["unknowns"] = {name: unknowns[name] for name in kept}
 
 
 def _describe(detail: ErrorDetails, document: Document, source: Source, overridden: dict[KeyPath, str]) -> str:

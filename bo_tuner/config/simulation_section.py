@@ -25,7 +25,8 @@ class SimulationSection(Section):
     unknowns: dict[str, UnknownSection] = Field({}, max_length=MAX_UNKNOWNS)
     """With `function` or `fidelity`: physics that `auto` [fits to the trials' traces](fitting.md), by name."""
     fitted_fidelity: str | None = None
-    """The plant that `auto` simulates and fits, where that is not the `fidelity` of other strategies."""
+    """The plant that `auto` simulates and fits, where that is not the `fidelity` of other strategies.
+    `--set simulation.fidelity` sets both."""
     columns: dict[str, str] = {}
     """With `dataset`: for a parameter, `cost`, `fell` or a metric, its column or an expression such as `-reward`."""
     features: list[str] | None = None

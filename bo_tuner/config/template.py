@@ -77,7 +77,7 @@ def study_template(node: str | None, declared: Sequence[Declared]) -> str:
             *_optional(TrialSection, TRIAL_EXAMPLES),
             "",
             "# simulation:",
-            *_optional(SimulationSection, {"pid": "{p: kp, i: ki, d: kd, reference: wanted, measured: angle}"}),
+            *_optional(SimulationSection, {"dataset": "sims.csv"}),
             "",
         ]
     )

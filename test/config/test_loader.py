@@ -60,7 +60,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, text, encoding)
         (CLEAN + "trial: {speed: [{speed: 1}]}", "trial.speed[0]: give either steps or seconds"),
         (CLEAN + "trial: {on_start: [{call: /a, wait: 1}]}", "trial.on_start[0]: a step has exactly one of"),
         (CLEAN + "trial: {odometry: my odom}", "trial.odometry: 'my odom' is not a ROS name"),
-        (CLEAN + "simulation: {samples: 10}", "simulation: give exactly one of dataset, function and fidelity"),
+        (CLEAN + "simulation: {samples: 10}", "simulation: give exactly one of dataset, function, fidelity and pid"),
         ("parameters: {a: {min: 0, max: 1}, b: {value: 1, sets: ['a[0]']}}", "parameters.b: 'a' sets a too"),
         (CLEAN + "trial:\n  fall:\n    max_tilt:\n", "my.yaml:9: trial.fall.max_tilt: give a value, or remove"),
         ("parameters: {a: 1}", "nothing to tune"),

@@ -29,7 +29,9 @@ PROBE = 1  # calls that check a cached dataset
         "trial.settle=1",
         "trial.duration=9",
         "simulation.duration=2",
-        "simulation.fidelity=full",
+        "simulation.fidelity=simple_gears",
+        "simulation.fitted_fidelity=simple_gears",
+        "simulation.unknowns.delay.max=0.003",
     ],
 )
 def test_the_key_covers_what_changes_the_rows(change):
@@ -53,7 +55,7 @@ def test_the_key_covers_fixed_values_libraries_code_and_the_model_file(monkeypat
 
 
 def test_the_key_ignores_what_does_not_change_the_rows():
-    changes = ["optimizer={seed: 5, strategy: dog, trials: 3}", "robot.disturb.delay=0.01", "robot.fidelity=full"]
+    changes = ["optimizer={seed: 5, trials: 3}", "robot.disturb.delay=0.01", "robot.fidelity=full"]
     changes += ["robot.backend=hardware", "trial.cost=smooth", "simulation.samples=7", "simulation.features=[seconds]"]
     assert dataset_key(load_study("atrias_5d", changes)) == dataset_key(load_study("atrias_5d"))
 

@@ -85,7 +85,7 @@ def test_a_full_length_table_runs_only_the_survivors_again(tmp_path):
 
 
 def test_a_robots_rows_are_its_simulators_rollouts_on_any_built_in_cost(monkeypatch):
-    few = ["simulation.samples=8"]
+    few = ["simulation.unknowns=null", "simulation.samples=8"]
     tracking = simulation_table(load_study("atrias_5d", few))
     config = load_study("atrias_5d", [*few, "trial.cost=smooth"])
     loop, cut_off = ClosedLoop(config, fidelity=config.simulation.fidelity), config.simulation.duration

@@ -216,6 +216,11 @@ def test_the_papers_strategies_keep_their_plain_dataset():
     )
 
 
+def test_set_removes_an_unknown_and_chooses_the_fitted_plant():
+    config = load_study("atrias_5d", ["simulation.unknowns.sensor_lag.boom_yaw=null", "simulation.fidelity=no_boom"])
+    assert (len(config.unknowns), config.simulated_fidelity) == (len(load_study("atrias_5d").unknowns) - 1, "no_boom")
+
+
 @pytest.mark.parametrize(
     ("unknowns", "message"),
     [
