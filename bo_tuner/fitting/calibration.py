@@ -6,7 +6,7 @@ contacts and whole-tick delays do not mislead them.
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class _Descent:
     residuals: Array
     loss: float
     difference: float = WIDEST_DIFFERENCE
-    precision: Array | None = None
+    precision: Array = field(default_factory=lambda: np.zeros(0))
     idle: int = 0
 
 
@@ -52,9 +52,11 @@ class Ensemble:
     members: Array  # (members, unknowns); the first is the best mode
     misfits: dict[str, float]  # by signal, in units of its spread
 
-    def samples(self) -> Array:
+    def samples(self, least_spread: float) -> Array:
+        is_smooth = self.covariances[0].diagonal() > 0
+        covariances = self.covariances + least_spread**2 * np.diag(is_smooth)
         rng, count = np.random.default_rng(0), SAMPLES // len(self.modes)
-        drawn = [rng.multivariate_normal(*each, count) for each in zip(self.modes, self.covariances, strict=True)]
+        drawn = [rng.multivariate_normal(*each, count) for each in zip(self.modes, covariances, strict=True)]
         return np.clip(np.vstack(drawn), 0.0, 1.0)
 
 
@@ -84,7 +86,7 @@ class Calibration:
                 descents = self._varied(descents)[: max(2 * len(descents) // 3, (count + 1) // 2)]
         best = (descents := _best_first(descents))[0]
         modes = [each for each in descents if each.loss < best.loss + RIVAL_LOSS][:member_count]
-        covariances = np.array([np.linalg.inv(each.precision) * np.outer(*[self._smooth] * 2) for each in modes])  # type: ignore[arg-type]
+        covariances = np.array([np.linalg.inv(each.precision) * np.outer(*[self._smooth] * 2) for each in modes])
         misfits = np.sqrt(np.bincount(self._groups, best.residuals**2) / self._sizes)
         points = np.array([each.point for each in modes])
         members = self._members(points, covariances, best.loss, member_count)
@@ -149,7 +151,7 @@ class Calibration:
         weights = (INDEPENDENT_SAMPLES / (self._variances(residuals) * self._sizes * len(self._sizes)))[self._groups]
         weighted = slopes * weights / (1 + (residuals / ROBUST_SCALE) ** 2)
         precision = weighted @ slopes.T + PRIOR_PRECISION * np.eye(len(point))
-        if descent.precision is None or descent.difference >= SMOOTH_DIFFERENCE:  # narrower ones see mostly roughness
+        if not descent.precision.size or descent.difference >= SMOOTH_DIFFERENCE:  # narrower ones see mostly roughness
             descent.precision = precision
         gradient = (weighted @ residuals + PRIOR_PRECISION * (point - 0.5)) * self._smooth
         free = self._smooth & ~(((point <= 0) & (gradient > 0)) | ((point >= 1) & (gradient < 0)))

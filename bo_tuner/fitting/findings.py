@@ -59,7 +59,8 @@ def findings_of(twin: Twin, fit: Fit, trust: Trust) -> Findings:
 
 
 def _add_part(found: Findings, twin: Twin, index: int, ensemble: Ensemble) -> None:
-    part, samples = twin.parts[index], ensemble.samples()
+    part = twin.parts[index]
+    samples = ensemble.samples(part.least_spread)
     prefix = f"{part.label}: " * (len(twin.parts) > 1)
     names = [prefix + name for name in part.unknowns.names]
     reported = [twin.reported(index, each) for each in part.physics(np.vstack([ensemble.modes[0], samples]))]
