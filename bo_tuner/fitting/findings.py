@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import rankdata
 
+from bo_tuner.core import Array
 from bo_tuner.fitting.calibration import Ensemble
 from bo_tuner.fitting.memory import Fit
 from bo_tuner.fitting.trust import GOOD_MISFIT, Trust
@@ -59,14 +60,18 @@ def findings_of(twin: Twin, fit: Fit, trust: Trust) -> Findings:
 
 
 def _add_part(found: Findings, twin: Twin, index: int, ensemble: Ensemble) -> None:
-    part = twin.parts[index]
-    samples = ensemble.samples(part.least_spread)
+    part, samples = twin.parts[index], ensemble.samples(0.0)
     prefix = f"{part.label}: " * (len(twin.parts) > 1)
     names = [prefix + name for name in part.unknowns.names]
-    reported = [twin.reported(index, each) for each in part.physics(np.vstack([ensemble.modes[0], samples]))]
-    best, *others = ([each[name] for name in part.unknowns.names] for each in reported)
-    values = np.array(others)
-    for name, value, low, high in zip(names, best, *np.quantile(values, [0.05, 0.95], axis=0).tolist(), strict=True):
+
+    def reported(points: Array) -> Array:
+        rows = (twin.reported(index, each) for each in part.physics(points))
+        return np.array([[row[name] for name in part.unknowns.names] for row in rows])
+
+    best, values = reported(ensemble.modes[:1])[0].tolist(), reported(samples)
+    # The floor on the spread keeps intervals modest, and would hide correlations.
+    ends = np.quantile(reported(ensemble.samples(part.least_spread)), [0.05, 0.95], axis=0)
+    for name, value, low, high in zip(names, best, *ends.tolist(), strict=True):
         found.unknowns[name] = Estimate(value, min(low, value), max(high, value))
     with np.errstate(invalid="ignore"):
         is_tied = np.abs(np.atleast_2d(np.corrcoef(rankdata(values, axis=0).T))) > CONFOUNDED
