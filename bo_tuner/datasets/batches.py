@@ -18,7 +18,7 @@ from bo_tuner.datasets.cache_key import dataset_key, runs_own_code
 from bo_tuner.datasets.dependencies import Dependencies, DependencyWatch
 from bo_tuner.datasets.rescorer import needs_trace, trace_score
 from bo_tuner.datasets.thinned_trace import restore, thin
-from bo_tuner.measure.scorer import Scorer, without_cost
+from bo_tuner.measure.scorer import Scorer, without_cost, without_requirements
 from bo_tuner.simulation.simulator import prior_simulator
 
 _thread = threading.local()
@@ -72,7 +72,7 @@ class RowSimulator:
             raise BoTunerError(
                 "a worker has other code or library versions than this process; install the same on every machine"
             )
-        self._scorer = Scorer(config.replace(trial=config.trial.replace(require={})))  # a simulator may lack one
+        self._scorer = Scorer(without_requirements(config))
         self._cost_free_scorer = Scorer(without_cost(config))
         self._needs_monitor = config.trial.settle or "duration" in config.trial.metrics
         self._keeps_scores = needs_trace(config)

@@ -12,7 +12,7 @@ from bo_tuner.core import Array, InputError
 from bo_tuner.fitting.calibration import Ensemble
 from bo_tuner.fitting.trust import Lead, Trust, overall_misfit, record_of
 from bo_tuner.optimize import History
-from bo_tuner.optimize.proposal_context import SAME_POINT
+from bo_tuner.optimize.proposal_context import visits_among
 from bo_tuner.system import write_durably
 
 FIT_FORMAT = 1
@@ -69,7 +69,7 @@ class FitMemory:
         self.save()
 
     def has_led(self, point: Array) -> bool:
-        return any(np.abs(point - lead.point).max() < SAME_POINT for lead in self.leads)
+        return any(visits_among(point, np.array([lead.point])) for lead in self.leads)
 
     def save(self) -> None:
         del self.fits[:-KEPT_FITS]

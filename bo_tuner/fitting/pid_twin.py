@@ -11,8 +11,8 @@ from bo_tuner.core import Array, Dimension, Outcome, Parameters, SearchSpace, Si
 from bo_tuner.fitting.pid_loop import Plant, respond
 from bo_tuner.fitting.rollouts import FitError
 from bo_tuner.fitting.target import FEWEST_SAMPLES, Recording, Target, finite, noise_of
-from bo_tuner.fitting.twin import Part, Physics, Twin, scorer_for
-from bo_tuner.measure.scorer import Scorer
+from bo_tuner.fitting.twin import Part, Physics, Twin
+from bo_tuner.measure.scorer import Scorer, without_requirements
 
 FEWEST_STEPS, MOST_STEPS = 400, 6000
 LEAST_SPREAD = 0.005  # its ranges are very wide
@@ -93,9 +93,7 @@ class _Loop:
         """Where it starts, and its reference at each step."""
         rules, name = self._config.trial, self.section.reference
         if name not in trace:
-            monitor = scorer_for(self._config).monitor(trace)
-            monitor.feed(trace, trace.end)
-            trace = Trace({**monitor.target_signals(), **trace})
+            trace = Scorer(self._config).with_targets(trace, trace.end)
         time, values = self._signal(trace, name, 1)
         steps = np.arange(min(round(seconds / self._step), len(self._noise) - 1) + 1) * self._step
         reference = values[np.maximum(time.searchsorted(steps + 1e-9, "right") - 1, 0)]
@@ -158,7 +156,7 @@ class PidTwin(Twin):
     def __init__(self, config: StudyConfig, examples: Mapping[str | None, tuple[Recording, Recording]]) -> None:
         assert config.simulation
         self._loops: list[_Loop] = []
-        self._scorers = {name: scorer_for(config.under(name)) for name in examples}
+        self._scorers = {name: Scorer(without_requirements(config.under(name))) for name in examples}
         self._traces = {name: example.trace for name, (_, example) in examples.items()}
         in_loops = {signal for section in config.simulation.pid for signal in section.signals.values()}
         self._unseen = {name: _beyond(self._scorers[name], trace, in_loops) for name, trace in self._traces.items()}

@@ -18,7 +18,7 @@ from bo_tuner.fitting.trust import Trust
 from bo_tuner.optimize import Problem, Proposal, ProposalContext
 from bo_tuner.optimize.auto.conditions import present_condition
 from bo_tuner.optimize.auto.strategy import Auto
-from bo_tuner.optimize.proposal_context import SAME_POINT
+from bo_tuner.optimize.proposal_context import visits_among
 from bo_tuner.system import log, progress_bar
 
 Watcher = Callable[[str], None]
@@ -77,7 +77,7 @@ class FittedAuto(Auto):
             fit_log.info("%s", verdict(fit, trust))
         if rollouts.failure:
             usual = replace(usual, advice=f"Some rollouts of the fit failed, and count as falls: {rollouts.failure}")
-        is_repeat = (np.abs(context.trials.points - usual.point).max(axis=1) < SAME_POINT).any()
+        is_repeat = visits_among(usual.point, context.trials.points) > 0
         if not trust.match or (is_repeat and not is_fresh):
             return usual
 

@@ -13,7 +13,7 @@ from bo_tuner.config import StudyConfig
 from bo_tuner.core import Array, Outcome, Parameters, SearchSpace, Trace
 from bo_tuner.fitting.target import Recording, Target
 from bo_tuner.measure.formulas import with_formulas
-from bo_tuner.measure.scorer import Scorer
+from bo_tuner.measure.scorer import Scorer, without_requirements
 from bo_tuner.simulation.simulator import Simulator, plain_simulator
 
 Physics = dict[str, float]
@@ -64,11 +64,6 @@ class Twin(ABC):
         return physics
 
 
-def scorer_for(config: StudyConfig) -> Scorer:
-    """A simulator may lack a required metric, which is then left to the trials."""
-    return Scorer(config.replace(trial=config.trial.replace(require={})))
-
-
 class SimulatedTwin(Twin):
     """The study's `function` or `fidelity`, with its `unknowns`."""
 
@@ -90,5 +85,5 @@ class SimulatedTwin(Twin):
         built: dict[str | None, tuple[Simulator, Scorer]] = _thread.built
         if condition not in built:
             config = self._config.under(condition)
-            built[condition] = plain_simulator(config), scorer_for(config)
+            built[condition] = plain_simulator(config), Scorer(without_requirements(config))
         return built[condition]

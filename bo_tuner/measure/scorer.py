@@ -29,6 +29,11 @@ def without_cost(config: StudyConfig) -> StudyConfig:
     return config.replace(trial=config.trial.replace(cost="external", require={}))
 
 
+def without_requirements(config: StudyConfig) -> StudyConfig:
+    """For a simulator, which may lack a required metric. That is then left to the trials."""
+    return config.replace(trial=config.trial.replace(require={}))
+
+
 class CostError(InputError):
     """The trial ran, but gave no cost."""
 
@@ -112,6 +117,12 @@ class Scorer:
             raise CostError(f"{self._label}: trial.cost: {self._cost} gave no finite cost{self._not_finite(outcome)}")
         return outcome
 
+    def with_targets(self, trace: Trace, end: float) -> Trace:
+        """With the signals of the profile that it followed for `end` seconds."""
+        monitor = self.monitor(trace)
+        monitor.feed(trace, end)
+        return Trace({**monitor.target_signals(), **trace})
+
     def _built_in_metrics(self, trace: Trace, monitor: Monitor, end: float) -> dict[str, float]:
         metrics = features(trace, self.rules, monitor.touchdowns, end, self._feature_window)
         return metrics | trial_metrics(trace, self.rules, monitor, end)
@@ -145,9 +156,7 @@ class Scorer:
     def _window(self, trace: Trace, end: float) -> Window:
         rules = self.rules
         if self._named.intersection(TARGET_SIGNALS):
-            monitor = self.monitor(trace)
-            monitor.feed(trace, end)
-            trace = Trace({**monitor.target_signals(), **trace})
+            trace = self.with_targets(trace, end)
         return Window(trace, min(rules.settle, end), end, rules.angles, [*rules.held, *TARGET_SIGNALS])
 
     def _not_finite(self, outcome: Outcome) -> str:

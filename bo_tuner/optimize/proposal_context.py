@@ -125,9 +125,9 @@ class ProposalContext:
         order = np.argsort(-scores, kind="stable")
         best, best_rank = None, (math.inf, math.inf)
         for point, score in itertools.chain(zip(candidates[order], scores[order], strict=True), self._spares()):
-            if _visits(point, self.skipped):
+            if visits_among(point, self.skipped):
                 continue
-            visits = _visits(point, visited)
+            visits = visits_among(point, visited)
             rank = (visits, -score)
             if math.isfinite(repeat_penalty):
                 rank = (max(visits + 1 - MOST_VISITS, 0), visits * repeat_penalty - score)
@@ -154,7 +154,7 @@ class ProposalContext:
             yield point, 2 * WORST_SCORE
 
 
-def _visits(point: Array, points: Array) -> int:
+def visits_among(point: Array, points: Array) -> int:
     return int(np.count_nonzero(np.abs(points - point).max(axis=1) < SAME_POINT))
 
 

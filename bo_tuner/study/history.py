@@ -42,7 +42,7 @@ def observations(
             t.condition,
             t.origin in EXTRA_ORIGINS,
             t.id not in own,
-            functools.partial(trace_of, t),
+            functools.cache(functools.partial(trace_of, t)),  # each loop of a fit asks for it
         )
         for t in learnable(space, trials)
         if t.outcome
